@@ -1,0 +1,1 @@
+"""The command line, and putting the function beside a CVAT server."""

@@ -1,0 +1,45 @@
+"""The `splitgcn` command."""
+
+import logging
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from importlib.metadata import version
+
+from splitgcn import commands
+from splitgcn.errors import InputError
+
+TRAIN_EXTRA = ("pycocotools", "tqdm")
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = ArgumentParser(prog="splitgcn", description="A box and clicks in, one polygon for each part out.")
+    parser.add_argument("--version", action="version", version=version("splitgcn"))
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(run: Callable[[Namespace], None]) -> ArgumentParser:
+        command = subparsers.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        command.set_defaults(run=run)
+        return command
+
+    commands.register(add)
+    args = parser.parse_args(argv)
+    logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
+    logging.getLogger("splitgcn").setLevel(logging.INFO)
+    logging.getLogger("splitgcn").propagate = False
+    try:
+        args.run(args)
+    except (InputError, OSError) as error:
+        return _failed(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in TRAIN_EXTRA:
+            raise
+        return _failed("this command needs the train extra. In a clone, run: pip install '.[train]'")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _failed(reason: str) -> int:
+    print(f"splitgcn: {reason}", file=sys.stderr)
+    return 1

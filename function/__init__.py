@@ -1,0 +1,1 @@
+"""The Nuclio function: CVAT's requests in, CVAT's shapes out."""

@@ -1,0 +1,20 @@
+"""Split-GCN: a box and clicks in, one polygon for each part of the object out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import InputError, LimitError
+    from .images import read_image
+    from .outline import Outline, Part
+    from .predictor import Predictor
+
+__all__ = ["InputError", "LimitError", "Outline", "Part", "Predictor", "read_image"]
+_HOMES = dict(zip(__all__, ["errors", "errors", "outline", "outline", "predictor", "images"], strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that commands that need no network start without PyTorch."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

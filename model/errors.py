@@ -1,0 +1,9 @@
+"""The errors that a caller can mend."""
+
+
+class InputError(ValueError):
+    """A picture, prompt, data set or weights folder that cannot be used. The message says why."""
+
+
+class LimitError(InputError):
+    """An input past one of the stated limits."""

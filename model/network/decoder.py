@@ -1,0 +1,137 @@
+"""The prompt decoder: SAM 2.1's two-way transformer, which decides what the box and the clicks point at.
+
+Axes: B crops, K clicks, C channels; S is the crop's side.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .attention import Attention, FeedForward
+from .encoder import Features
+
+WIDTH = 256
+
+
+class Decoded(NamedTuple):
+    logits: Tensor  # (B, 1, S/4, S/4), positive inside
+    fine: Tensor  # (B, 32, S/4, S/4)
+    middle: Tensor  # (B, 64, S/8, S/8)
+
+
+class ChannelNorm(nn.LayerNorm):
+    """Layer normalisation of a (B, C, H, W) map."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class TwoWayLayer(nn.Module):
+    """Prompts attend to each other and to the crop, then the crop attends to the prompts."""
+
+    def __init__(self, first: bool) -> None:
+        super().__init__()
+        self.first = first
+        self.self_attn = Attention(WIDTH, WIDTH, 8)
+        self.cross_attn_token_to_image = Attention(WIDTH, WIDTH // 2, 8)
+        self.cross_attn_image_to_token = Attention(WIDTH, WIDTH // 2, 8)
+        self.mlp = FeedForward(WIDTH, 2048, WIDTH)
+        self.layer_norm1, self.layer_norm2, self.layer_norm3, self.layer_norm4 = (nn.LayerNorm(WIDTH) for _ in range(4))
+
+    def forward(self, tokens: Tensor, cells: Tensor, prompts: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        if self.first:
+            tokens = self.layer_norm1(self.self_attn(tokens, tokens, tokens))
+        else:
+            tokens = self.layer_norm1(tokens + self.self_attn(tokens + prompts, tokens + prompts, tokens))
+        placed = cells + places
+        tokens = self.layer_norm2(tokens + self.cross_attn_token_to_image(tokens + prompts, placed, cells))
+        tokens = self.layer_norm3(tokens + self.mlp(tokens))
+        return tokens, self.layer_norm4(cells + self.cross_attn_image_to_token(placed, tokens + prompts, tokens))
+
+
+class PromptDecoder(nn.Module):
+    frequencies: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("frequencies", torch.randn(2, WIDTH // 2))
+        self.queries = nn.Parameter(torch.randn(7, WIDTH))  # the third one becomes the mask
+        self.kinds = nn.Parameter(torch.randn(4, WIDTH))  # outside, inside, top left, bottom right
+        self.no_feedback = nn.Parameter(torch.zeros(WIDTH, 1, 1))
+        self.feedback = nn.Sequential(
+            *(nn.Conv2d(1, 4, 2, stride=2), ChannelNorm(4, 1e-6), nn.GELU()),
+            *(nn.Conv2d(4, 16, 2, stride=2), ChannelNorm(16, 1e-6), nn.GELU()),
+            nn.Conv2d(16, WIDTH, 1),
+        )
+        self.layers = nn.ModuleList([TwoWayLayer(first=True), TwoWayLayer(first=False)])
+        self.final_attn_token_to_image = Attention(WIDTH, WIDTH // 2, 8)
+        self.layer_norm_final_attn = nn.LayerNorm(WIDTH)
+        self.upscale_conv1 = nn.ConvTranspose2d(WIDTH, 64, 2, stride=2)
+        self.upscale_layer_norm = ChannelNorm(64, 1e-6)
+        self.upscale_conv2 = nn.ConvTranspose2d(64, 32, 2, stride=2)
+        self.classifier = nn.Sequential(FeedForward(WIDTH, WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 32))
+
+    def forward(self, features: Features, box: Tensor, clicks: Tensor, previous: Tensor | None) -> Decoded:
+        """`box` is (B, 2, 2) and `clicks` (B, K, 3): x and y from 0 to 1, then 1 for inside or -1 for outside.
+
+        `previous` holds the logits that the last click corrects.
+        """
+        fine, middle, coarse = (level.permute(0, 3, 1, 2) for level in features)
+        inside = (clicks[..., 2:] + 1) / 2
+        marks = self._place(clicks[..., :2]) + inside * self.kinds[1] + (1 - inside) * self.kinds[0]
+        prompts = torch.cat([self.queries.expand(len(box), -1, -1), self._place(box) + self.kinds[2:], marks], dim=1)
+        coarse = coarse + (self.no_feedback if previous is None else self.feedback(previous))
+        places = self._place(cell_centres(coarse)).flatten(0, 1)
+
+        tokens, cells = prompts, coarse.flatten(2).transpose(1, 2)
+        for layer in self.layers:
+            tokens, cells = layer(tokens, cells, prompts, places)
+        token = tokens[:, 2:3] + self.final_attn_token_to_image((tokens + prompts)[:, 2:3], cells + places, cells)
+        weights = self.classifier(self.layer_norm_final_attn(token))  # (B, 1, 32)
+
+        coarse = cells.unflatten(1, coarse.shape[2:]).permute(0, 3, 1, 2)
+        middle = F.gelu(self.upscale_layer_norm(self.upscale_conv1(coarse) + middle))
+        fine = F.gelu(self.upscale_conv2(middle) + fine)
+        logits = fine.permute(0, 2, 3, 1).flatten(1, 2) @ weights.transpose(1, 2)
+        return Decoded(logits.reshape(-1, 1, *fine.shape[2:]), fine, middle)
+
+    def _place(self, points: Tensor) -> Tensor:
+        angles = 2 * math.pi * (2 * points - 1) @ self.frequencies
+        return torch.cat([angles.sin(), angles.cos()], dim=-1)
+
+    def load_sam(self, sam: dict[str, Tensor]) -> None:
+        """Start from SAM 2.1's single-mask output."""
+        hyper, embed = "mask_decoder.output_hypernetworks_mlps.0.", "prompt_encoder.mask_embed."
+        prefixes = {
+            "mask_decoder.transformer.": "",
+            "mask_decoder.upscale": "upscale",
+            hyper + "proj_in": "classifier.0.proj_in",
+            hyper + "layers.0": "classifier.0.proj_out",
+            hyper + "proj_out": "classifier.2",
+            embed + "conv1": "feedback.0",
+            embed + "layer_norm1": "feedback.1",
+            embed + "conv2": "feedback.3",
+            embed + "layer_norm2": "feedback.4",
+            embed + "conv3": "feedback.6",
+        }
+        state = {
+            ours + name.removeprefix(theirs): value
+            for theirs, ours in prefixes.items()
+            for name, value in sam.items()
+            if name.startswith(theirs)
+        }
+        queries = [sam[f"mask_decoder.{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")]
+        state["queries"] = torch.cat([*queries, sam["prompt_encoder.not_a_point_embed.weight"]])
+        state["kinds"] = sam["prompt_encoder.point_embed.weight"]
+        state["no_feedback"] = sam["prompt_encoder.no_mask_embed.weight"].reshape(WIDTH, 1, 1)
+        state["frequencies"] = sam["shared_image_embedding.positional_embedding"]
+        self.load_state_dict(state)
+
+
+def cell_centres(grid: Tensor) -> Tensor:
+    """The centre of each cell of a (..., H, W) map, as (H, W, 2) with x and y from 0 to 1."""
+    y, x = ((torch.arange(int(n), device=grid.device) + 0.5) / int(n) for n in grid.shape[-2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)

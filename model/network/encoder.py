@@ -1,0 +1,109 @@
+"""The frozen image encoder: SAM 2.1's Hiera trunk and neck, sized for crops.
+
+Axes: B pictures, H and W tokens, C channels. Tokens stay channels-last throughout.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+WIDTHS = (96, 192, 384, 768)
+DEPTHS = (1, 2, 7, 2)
+HEAD_WIDTH = 96
+GLOBAL_BLOCKS = (5, 7, 9)
+
+
+class Features(NamedTuple):
+    """What the encoder sees in a crop of S x S pixels."""
+
+    fine: Tensor  # (B, S/4, S/4, 32)
+    middle: Tensor  # (B, S/8, S/8, 64)
+    coarse: Tensor  # (B, S/16, S/16, 256)
+
+
+def halve(tokens: Tensor) -> Tensor:
+    return F.max_pool2d(tokens.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
+
+
+class Block(nn.Module):
+    """Attention within windows, then an MLP. A block that widens also halves the resolution."""
+
+    def __init__(self, width_in: int, width: int) -> None:
+        super().__init__()
+        self.layer_norm1, self.layer_norm2 = nn.LayerNorm(width_in, 1e-6), nn.LayerNorm(width, 1e-6)
+        self.attn = nn.ModuleDict({"qkv": nn.Linear(width_in, 3 * width), "proj": nn.Linear(width, width)})
+        self.mlp = nn.ModuleDict({"proj_in": nn.Linear(width, 4 * width), "proj_out": nn.Linear(4 * width, width)})
+        self.proj = nn.Linear(width_in, width) if width != width_in else None
+        self.heads = width // HEAD_WIDTH
+
+    def forward(self, tokens: Tensor, rows: int, columns: int) -> Tensor:
+        """Attend within each cell of a grid of `rows` x `columns` windows."""
+        normed = self.layer_norm1(tokens)
+        windows = normed.unflatten(2, (columns, -1)).unflatten(1, (rows, -1)).transpose(2, 3).flatten(0, 2)
+        query, key, value = self.attn["qkv"](windows).chunk(3, dim=-1)
+        if self.proj is not None:
+            tokens, query = halve(self.proj(normed)), halve(query)
+        heads = [x.flatten(1, 2).unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (query, key, value)]
+        mixed = F.scaled_dot_product_attention(*heads).transpose(1, 2)  # type: ignore[arg-type]
+        mixed = mixed.reshape(-1, rows, columns, *query.shape[1:]).transpose(2, 3).reshape(tokens.shape)
+        tokens = tokens + self.attn["proj"](mixed)
+        return tokens + self.mlp["proj_out"](F.gelu(self.mlp["proj_in"](self.layer_norm2(tokens))))
+
+
+class Encoder(nn.Module):
+    """Pictures whose sides are multiples of 32 in, `Features` out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.patch_embed = nn.ModuleDict({"projection": nn.Conv2d(3, WIDTHS[0], 7, stride=4, padding=3)})
+        self.pos_embed = nn.Parameter(torch.zeros(1, WIDTHS[0], 7, 7))
+        self.pos_embed_window = nn.Parameter(torch.zeros(1, WIDTHS[0], 8, 8))
+        widths = [width for width, depth in zip(WIDTHS, DEPTHS, strict=True) for _ in range(depth)]
+        self.blocks = nn.ModuleList(map(Block, [WIDTHS[0], *widths], widths))
+        self.neck = nn.ModuleList(map(nn.Linear, WIDTHS, (32, 64, 256, 256)))
+
+    def forward(self, pixels: Tensor) -> Features:
+        """`pixels` is (B, height, width, 3) RGB, from 0 to 255."""
+        mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]]).unbind()
+        pixels = (pixels - mean.to(pixels.device)) / deviation.to(pixels.device)
+        tokens = self.patch_embed["projection"](pixels.permute(0, 3, 1, 2))
+        height, width = map(int, tokens.shape[2:])
+        position = F.interpolate(self.pos_embed, (height, width), mode="bicubic")
+        tokens = (tokens + (position + self.pos_embed_window.tile(height // 8, width // 8))).permute(0, 2, 3, 1)
+        stages = {}
+        for index, block in enumerate(self.blocks):
+            tokens = block(tokens, _windows(index, height), _windows(index, width))
+            stages[int(tokens.shape[-1])] = tokens
+        fine, middle, coarse, top = (project(stages[c]) for project, c in zip(self.neck, WIDTHS, strict=True))
+        top = F.interpolate(top.permute(0, 3, 1, 2), scale_factor=2).permute(0, 2, 3, 1)
+        return Features(fine, middle, coarse + top)
+
+    def load_sam(self, sam: dict[str, Tensor]) -> None:
+        """Take SAM 2.1's weights, folding each chain of linear maps after the trunk into one."""
+        prefix = "vision_encoder.backbone."
+        state = {name.removeprefix(prefix): value for name, value in sam.items() if name.startswith(prefix)}
+        for stage in range(4):
+            weight, bias = (sam[f"vision_encoder.neck.convs.{3 - stage}.{kind}"] for kind in ("weight", "bias"))
+            weight = weight.flatten(1)
+            if stage < 2:
+                narrow = sam[f"mask_decoder.conv_s{stage}.weight"].flatten(1)
+                weight, bias = narrow @ weight, narrow @ bias + sam[f"mask_decoder.conv_s{stage}.bias"]
+            elif stage == 2:
+                bias = bias + sam["no_memory_embedding"].flatten()
+            state |= {f"neck.{stage}.weight": weight, f"neck.{stage}.bias": bias}
+        self.load_state_dict(state, assign=True)
+
+
+def _windows(block: int, side: int) -> int:
+    """How many attention windows `block` lays along a side of `side` first-stage tokens.
+
+    Hiera's late windows are 14 tokens wide and padded to fit. Here they stretch to tile the crop exactly.
+    """
+    if block < 4:
+        return side // 8
+    if block in GLOBAL_BLOCKS:
+        return 1
+    pairs = side // 8  # a window that is halved needs an even width
+    return min((n for n in range(1, pairs + 1) if pairs % n == 0), key=lambda n: abs(pairs / n - 7))

@@ -1,0 +1,47 @@
+"""The box and the clicks, drawn as maps for the field's convolutions."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .decoder import Decoded, cell_centres
+
+CHANNELS = 13
+FAR = 9.0  # in crop sides: the distance to a click that does not exist
+
+
+def draw_hints(decoded: Decoded, box: Tensor, clicks: Tensor, extent: Tensor, previous: Tensor | None) -> Tensor:
+    """(B, CHANNELS, H, W), from arguments as `FieldNetwork` takes them. Distances are those of the unstretched image."""
+    logits = decoded.logits[:, 0]
+    centres, cell = cell_centres(logits), 1 / int(logits.shape[-1])
+    side = extent.prod(dim=1).sqrt()[:, None, None]
+    in_box = torch.minimum(centres - box[:, None, None, 0], box[:, None, None, 1] - centres).amin(dim=-1)
+    maps = [(logits / 2).tanh(), logits / 8, (in_box / 0.03).tanh(), ((side * cell).log() / 2).expand_as(logits)]
+    if previous is None:
+        return F.pad(torch.stack(maps, dim=1), (0, 0, 0, 0, 0, CHANNELS - len(maps)))
+
+    offsets = (centres[0, :, :1] - clicks[..., None, None, 0], centres[:, 0, 1:] - clicks[..., None, None, 1])
+    across = (offsets[0].transpose(2, 3) * extent[:, 0, None, None, None]).square()  # (B, K, 1, W)
+    down = (offsets[1] * extent[:, 1, None, None, None]).square()  # (B, K, H, 1)
+    distances = (across + down).sqrt() / side[..., None]
+    sides = clicks[..., 2, None, None]
+    for wanted in (1, -1):
+        nearest = (distances + FAR * (sides != wanted)).amin(dim=1)
+        maps += [2 * (-(nearest / (1.5 * cell)).square()).exp(), (-nearest / 0.08).exp()]
+
+    # People click the middle of a mistake, so the last click's distance from the old outline tells its size.
+    last, sign, before = distances[:, -1], sides[:, -1], previous[:, 0]
+    radius = (last + FAR * (before * sign <= 0)).amin(dim=(1, 2), keepdim=True).clamp(max=0.4)
+    halo = sign * (-(last / (2 * radius + 3 * cell)).square()).exp()
+    maps += [(before / 3).tanh(), sign * ((radius - last) / cell).sigmoid(), halo]
+    maps += [sign * _likeness(features, clicks[:, -1, :2], logits) for features in (decoded.fine, decoded.middle)]
+    return torch.stack(maps, dim=1)
+
+
+def _likeness(features: Tensor, point: Tensor, grid: Tensor) -> Tensor:
+    """How much each cell of `grid` resembles the one under `point`, from 0 to 1."""
+    features = features.detach()
+    features = F.normalize(features - features.mean(dim=(2, 3), keepdim=True), dim=1)
+    clicked = F.grid_sample(features, 2 * point[:, None, None] - 1, padding_mode="border", align_corners=False)
+    cosine = (features * clicked).sum(dim=1, keepdim=True)
+    return F.interpolate(cosine, grid.shape[-2:], mode="bilinear")[:, 0].relu().square()

@@ -1,0 +1,49 @@
+"""The trained network as a whole, and the rounds in which its graph moves and relinks."""
+
+import cv2
+import numpy as np
+from torch import nn
+
+from ..config import Config
+from ..rings import Rings, best_successors
+from .embedding import Scene
+from .field import FieldNetwork
+from .graph import GraphNetwork
+from .separator import SeparatingNetwork
+
+
+class SplitGCN(nn.Module):
+    """Everything after the frozen encoder."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.field = FieldNetwork()
+        self.graph = GraphNetwork(config.graph_width, config.graph_blocks)
+        self.separator = SeparatingNetwork(config.graph_width, config.separator_layers, config.separator_edges)
+
+    def compose(self, scene: Scene, rings: Rings, clicks: np.ndarray) -> Rings:
+        """The rings after every round. One that a click asked for is never dropped; `clicks` is (K, 3) in the crop."""
+        for index in range(self.config.rounds):
+            if not len(rings.sizes):
+                break
+            moved = self.graph(scene, rings, index / self.config.rounds)
+            rings = Rings(moved.points.cpu().numpy().astype(float), rings.sizes)
+            if self.config.separate:
+                doubt = self.separator.doubt(moved.features)
+                tails = self.separator.doubtful(doubt, rings)
+                verdict = self.separator(scene, rings, moved.features, doubt, tails)
+                keep = (verdict.keep.cpu().numpy() > 0) | _asked_for(rings, clicks)
+                keep[rings.areas.argmax()] = True
+                rings = rings.relinked(tails, best_successors(verdict.links.cpu().numpy()), keep, self.config.spacing)
+        return rings
+
+
+def _asked_for(rings: Rings, clicks: np.ndarray) -> np.ndarray:
+    """For each ring, whether it is a part at an inside click or a hole at an outside click."""
+    return np.array(
+        [
+            any(side * area > 0 and cv2.pointPolygonTest(ring, (x, y), True) > -2 for x, y, side in clicks.tolist())
+            for ring, area in zip((ring.astype(np.float32) for ring in rings.each()), rings.areas, strict=True)
+        ]
+    )

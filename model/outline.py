@@ -1,0 +1,45 @@
+"""The answer: an object's parts, as polygons in image pixels."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import shapely
+
+from .raster import rasterise
+
+
+@dataclass(frozen=True)
+class Part:
+    """One connected piece. Each ring is `(N, 2)` float32, x and y, without a repeated last vertex."""
+
+    exterior: np.ndarray
+    holes: tuple[np.ndarray, ...] = ()
+
+    @property
+    def rings(self) -> tuple[np.ndarray, ...]:
+        return self.exterior, *self.holes
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Valid polygons that do not overlap, largest first. There are none where nothing was found."""
+
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of(cls, polygons: list[shapely.Polygon]) -> Self:
+        parts = []
+        for polygon in sorted(shapely.orient_polygons(polygons), key=lambda polygon: -polygon.area):
+            exterior, *holes = (np.array(ring.coords[:-1], np.float32) for ring in shapely.get_rings(polygon))
+            parts.append(Part(exterior, tuple(holes)))
+        return cls(tuple(parts))
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """A boolean `(height, width)` array, set where a pixel's centre is in the object."""
+        return rasterise([ring for part in self.parts for ring in part.rings], shape).on_frame(shape)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """The parts as `{"exterior": [[x, y], ...], "holes": [...]}`, to a thousandth of a pixel."""
+        rounded = ([ring.astype(float).round(3).tolist() for ring in part.rings] for part in self.parts)
+        return [{"exterior": exterior, "holes": holes} for exterior, *holes in rounded]

@@ -1,0 +1,64 @@
+"""From the graph's rings to clean polygons that honour every click."""
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from .outline import Outline
+from .rings import area
+
+TOLERANCE = 0.1  # pixels; a vertex that adds less is left out
+GRID = 1 / 64  # vertices are multiples of this, which float32 and three decimals both keep apart
+SPECK = 0.002  # of the object's area; an unclicked part or hole under this goes
+
+
+def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, int]) -> Outline:
+    """`rings` and `clicks`, `(K, 3)`, are in the pixels of a frame of `(width, height)`."""
+    region = _without_specks(_enclosed(rings), clicks).simplify(TOLERANCE)
+    for sweep in (1.6, 1.0, 0.0, 0.0):  # a wide pull may overrun a nearby click, so later ones are narrower
+        for click in clicks[_disobeyed(region, clicks)]:
+            region = _pulled(region, click, sweep)
+    if not region.is_empty:
+        region = shapely.intersection(region, shapely.box(0, 0, *frame), grid_size=GRID)
+    return Outline.of(_polygons(region))
+
+
+def _enclosed(rings: list[np.ndarray]) -> BaseGeometry:
+    region: BaseGeometry = shapely.Polygon()
+    for ring in sorted(rings, key=lambda ring: -abs(area(ring))):
+        polygon = shapely.Polygon(ring)
+        if not polygon.is_valid:  # the two sides of something thin have crossed: keep its pieces in touch
+            polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(0.2, quad_segs=1)
+        region = region.union(polygon) if area(ring) > 0 else region.difference(polygon)
+    return region
+
+
+def _without_specks(region: BaseGeometry, clicks: np.ndarray) -> BaseGeometry:
+    least = min(max(SPECK * region.area, 4), 0.2 * region.area)
+    marks = {side: shapely.multipoints(clicks[clicks[:, 2] == side, :2]) for side in (1, -1)}
+
+    def matters(ring: shapely.LinearRing, side: int) -> bool:
+        return (filled := shapely.Polygon(ring)).area >= least or shapely.dwithin(filled, marks[side], 2)
+
+    kept = [polygon for polygon in _polygons(region) if matters(polygon.exterior, 1)]
+    return shapely.union_all([shapely.Polygon(p.exterior, [h for h in p.interiors if matters(h, -1)]) for p in kept])
+
+
+def _disobeyed(region: BaseGeometry, clicks: np.ndarray) -> np.ndarray:
+    """Whether each click is on the wrong side of the outline, or too near it for rounding to be safe."""
+    probes = clicks[:, None, :2] + np.array([(-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0)]) * 2 * GRID
+    return (shapely.contains_xy(region, probes) != (clicks[:, 2:] > 0)).any(axis=1)
+
+
+def _pulled(region: BaseGeometry, click: np.ndarray, sweep: float) -> BaseGeometry:
+    """The region with the nearest stretch of its outline drawn out past the click, wider at the root by `sweep`."""
+    point, inside = shapely.Point(click[:2]), click[2] > 0
+    tip = point.buffer(0.7 if sweep else 0.45, quad_segs=2)
+    if sweep and not region.is_empty:
+        reach = point.buffer(sweep * region.boundary.distance(point) + 2 * sweep, quad_segs=3)
+        tip = tip.union(reach.intersection(region) if inside else reach.difference(region)).convex_hull
+    return region.union(tip) if inside else region.difference(tip)
+
+
+def _polygons(region: BaseGeometry) -> list[shapely.Polygon]:
+    return [part for part in shapely.get_parts(region) if isinstance(part, shapely.Polygon) and not part.is_empty]

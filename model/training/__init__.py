@@ -1,0 +1,1 @@
+"""Learning from labelled pictures, and measuring the result. Needs the `train` extra."""

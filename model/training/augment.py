@@ -1,0 +1,97 @@
+"""One labelled object in, one of endlessly many training crops out."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..config import Config
+from ..crop import Crop
+from .annotator import loose_box, tight_box
+from .coco import Instance
+from .occlusion import occlude
+
+OCCLUDED = 0.35  # the share of crops with something pasted in front
+
+
+@dataclass(frozen=True)
+class Example:
+    pixels: np.ndarray  # (S, S, 3) uint8
+    cover: np.ndarray  # (S, S) uint8: the object's share of each pixel, out of 255
+    box: np.ndarray  # (2, 2), from 0 to 1 across the crop
+    extent: np.ndarray  # (2,) the crop's width and height in image pixels
+
+
+def make_example(
+    instance: Instance, donor: Instance, side: float, config: Config, rng: np.random.Generator
+) -> Example | None:
+    """A crop of the object, scaled to `side` pixels across, or None where too little of it is left."""
+    image, cover = _surroundings(instance, max(side, min(instance.side, 2 * side, 128)))
+    image, cover = _turned(image, cover, rng)
+    if (cover > 0.5).any() and rng.random() < OCCLUDED:
+        hidden, left = occlude(image, cover, donor, rng)
+        if left.sum() > 0.4 * cover.sum():
+            image, cover = hidden, left
+    scale = side / max(side, min(instance.side, 2 * side, 128))
+    image, cover = (_scaled(layer, scale) for layer in (image, cover))
+    if np.count_nonzero(cover > 0.5) < 30:
+        return None
+    frame = cover.shape[1], cover.shape[0]
+    box = _drawn(tight_box(cover > 0.5), frame, rng)
+    crop = Crop.around(box, frame, config)
+    cover = crop.cut(np.round(255 * cover).astype(np.uint8))
+    return Example(crop.cut(_rephotographed(image, rng)), cover, crop.to_crop(box) / crop.size, np.array(crop.extent))
+
+
+def _surroundings(instance: Instance, side: float) -> tuple[np.ndarray, np.ndarray]:
+    """The object with room around it, as float32, at the scale that makes it `side` across."""
+    box = np.reshape(instance.bbox, (2, 2)).cumsum(axis=0)
+    room = Crop.around(box, instance.size[::-1], Config(context=0.4))
+    window = np.s_[room.top : room.bottom, room.left : room.right]
+    image, mask = instance.image()[window], instance.mask()[window]
+    return _scaled(image, side / instance.side), _scaled(mask, side / instance.side)
+
+
+def _scaled(layer: np.ndarray, scale: float) -> np.ndarray:
+    size = np.maximum(np.round(np.multiply(layer.shape[1::-1], scale)), 1).astype(int).tolist()
+    return cv2.resize(layer.astype(np.float32), size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+def _turned(image: np.ndarray, cover: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    layers = np.dstack([image, cover])
+    if rng.random() < 0.5:
+        layers = layers[:, ::-1]
+    if rng.random() < 0.08:
+        layers = np.rot90(layers, int(rng.integers(1, 4)))
+    return np.ascontiguousarray(layers[..., :3]), np.ascontiguousarray(layers[..., 3])
+
+
+def _drawn(box: np.ndarray, frame: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Tight, loose, or with one side cut short, so that clicks must bring the rest in."""
+    kind = rng.random()
+    if kind < 0.55:
+        return box
+    if kind < 0.96:
+        return loose_box(box, frame, rng)
+    corner, axis = rng.integers(2, size=2)
+    box[corner, axis] += rng.uniform(0.05, 0.13) * (box[1 - corner, axis] - box[corner, axis])
+    return box
+
+
+def _rephotographed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another camera's view: exposure, colour, focus, noise and compression."""
+    if rng.random() < 0.6:
+        gray = image.mean(axis=2, keepdims=True)
+        saturation = 0 if rng.random() < 0.12 else rng.uniform(0.6, 1.3)
+        tinted = image * rng.uniform(0.92, 1.08, 3)
+        image = np.clip((gray + saturation * (tinted - gray)) * rng.uniform(0.65, 1.25), 0, 255)
+        image = 255 * (image / 255) ** np.exp(rng.uniform(-0.3, 0.3))
+    if rng.random() < 0.15:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.1))
+    if rng.random() < 0.15:
+        image = image + rng.normal(0, rng.uniform(1, 6), (*image.shape[:2], 1))
+    image = np.clip(image + 0.5, 0, 255).astype(np.uint8)
+    if rng.random() < 0.5:
+        _, file = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 98))])
+        image = np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
+    return image

@@ -1,0 +1,83 @@
+"""The optimisation loop that every stage shares: a budget, a schedule, a progress bar and checkpoints."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from tqdm import tqdm
+
+SAVE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A stage ends after `seconds`, or after `steps` where that is set, which makes it repeatable."""
+
+    seconds: float
+    steps: int | None = None
+
+    def used(self, seconds: float, steps: int) -> float:
+        return steps / self.steps if self.steps else seconds / self.seconds
+
+
+def optimise(
+    name: str,
+    rates: dict[nn.Module, float],
+    losses: Iterator[tuple[Tensor, float]],
+    budget: Budget,
+    checkpoint: Path,
+) -> None:
+    """Train each module at its peak learning rate, on `losses`: pairs of a loss and a score to show.
+
+    An existing `checkpoint` is where it starts from, so a finished stage only restores its result.
+    """
+    modules = nn.ModuleList(rates)
+    groups = [{"params": list(module.parameters()), "peak": rate} for module, rate in rates.items()]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    seconds, steps = _restore(checkpoint, modules, optimiser) if checkpoint.exists() else (0.0, 0)
+    saved, score = time.monotonic(), None
+    with tqdm(total=100, desc=name, bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=1, miniters=0) as bar:
+        while (used := budget.used(seconds, steps)) < 1:
+            started = time.monotonic()
+            for group in optimiser.param_groups:  # warm up, hold, then fall to zero
+                group["lr"] = group["peak"] * min((steps + 1) / 60, 1, (1 - used) / 0.7)
+            loss, latest = next(losses)
+            optimiser.zero_grad()
+            loss.backward()
+            if nn.utils.clip_grad_norm_(modules.parameters(), 1.0, foreach=True).isfinite():
+                optimiser.step()
+            seconds, steps = seconds + time.monotonic() - started, steps + 1
+            score = latest if score is None else score + (latest - score) / min(steps, 300)
+            bar.set_postfix_str(f"step {steps}, score {score:.3f}", refresh=False)
+            bar.update(min(100 * budget.used(seconds, steps), 100) - bar.n)
+            if time.monotonic() - saved > SAVE_SECONDS or budget.used(seconds, steps) >= 1:
+                _save(checkpoint, modules, optimiser, seconds, steps)
+                saved = time.monotonic()
+
+
+def _save(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer, seconds: float, steps: int) -> None:
+    tensors = {f"model/{name}": value for name, value in modules.state_dict().items()}
+    for index, moments in optimiser.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": value for name, value in moments.items()}
+    partial = file.with_suffix(".partial")
+    tensors = {name: value.contiguous() for name, value in tensors.items()}
+    save_file(tensors, partial, {"progress": json.dumps([seconds, steps])})
+    partial.replace(file)
+
+
+def _restore(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> tuple[float, int]:
+    groups: dict[str, dict[str, Tensor]] = {}
+    with safe_open(file, "pt") as saved:
+        for key in saved.keys():  # noqa: SIM118 - not a dict
+            group, name = key.split("/")
+            groups.setdefault(group, {})[name] = saved.get_tensor(key)
+        seconds, steps = json.loads(saved.metadata()["progress"])
+    modules.load_state_dict(groups.pop("model"))
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(key): value for key, value in groups.items()}})
+    return seconds, steps
