@@ -10,11 +10,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .errors import InputError
 
 AddCommand = Callable[[Callable[[Namespace], None]], ArgumentParser]
-ABLATIONS = {"graph": {"rounds": 0}, "separator": {"separate": False}, "motion": {"motion": False}}
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "graph": {"rounds": 0},
+    "separator": {"separate": False},
+    "motion": {"motion": False},
+}
 
 
 def register(add: AddCommand) -> None:

@@ -1,8 +1,14 @@
 """Where the network runs."""
 
+import contextlib
+from pathlib import Path
+
 import torch
 
 from .errors import InputError
+
+MAX_THREADS = 8
+QUOTA_FILES = [["/sys/fs/cgroup/cpu.max"], [f"/sys/fs/cgroup/cpu/cpu.cfs_{name}_us" for name in ("quota", "period")]]
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -16,3 +22,13 @@ def pick_device(name: str | None = None) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"the device {name} was asked for, but PyTorch finds {torch.cuda.device_count()} GPUs")
     return device
+
+
+def follow_cpu_limit() -> None:
+    """Use no more threads than the container's CPU quota, which PyTorch does not see, or than a crop can keep busy."""
+    limit = MAX_THREADS
+    for files in QUOTA_FILES:
+        with contextlib.suppress(OSError, ValueError):  # no such control group, or "max"
+            quota, period = map(int, " ".join(Path(file).read_text() for file in files).split())
+            limit = min(limit, max(1, quota // period)) if quota > 0 else limit
+    torch.set_num_threads(min(torch.get_num_threads(), limit))

@@ -1,21 +1,25 @@
 """Running the frozen encoder quickly: 8-bit ONNX Runtime on a CPU, half precision on CUDA."""
 
+import contextlib
 import hashlib
 import logging
 import os
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 
 from .config import Config
 from .network import encoder
 from .network.encoder import Features
 from .pretrained import checkpoint, load_encoder
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; without it ONNX Runtime reports usage to its maker
+
+import onnxruntime
 
 Encode = Callable[[np.ndarray], Features]  # (height, width, 3) uint8 RGB in, a batch of one out
 
@@ -66,10 +70,22 @@ def _exported(config: Config, size: int) -> Path:
 def _export(config: Config, size: int, file: Path) -> None:
     from onnxruntime.quantization import quantize_dynamic  # slow to import, and needed once
 
-    with tempfile.TemporaryDirectory(dir=file.parent) as scratch, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch, _quietly():
         full, small = Path(scratch, "full.onnx"), Path(scratch, "small.onnx")
         example = (torch.zeros(1, size, size, 3),)
         torch.onnx.export(load_encoder(config), example, full, input_names=["pixels"], opset_version=20, dynamo=False)
         # Seven bits for the weights keep AVX2's 16-bit sums from saturating.
         quantize_dynamic(full, small, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
         small.replace(file)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Hide the exporter's advice, which is meant for us and not for users."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)

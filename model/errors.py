@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class LimitError(InputError):
     """An input past one of the stated limits."""
+
+
+class ImageError(InputError):
+    """Bytes that are not a picture that can be read."""

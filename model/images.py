@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
-from .errors import InputError, LimitError
+from .errors import ImageError, InputError, LimitError
 
 MAX_PIXELS = 150_000_000  # under the point at which Pillow itself refuses
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
@@ -38,11 +38,11 @@ def decode_image(data: bytes, *, upright: bool) -> np.ndarray:
     except Image.DecompressionBombError:
         raise too_large from None
     except Image.UnidentifiedImageError:
-        raise InputError(f"the image is none of {', '.join(FORMATS)}") from None
+        raise ImageError(f"the image is none of {', '.join(FORMATS)}") from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's readers raise many kinds on a damaged file
-        raise InputError(f"the image is damaged: {error}") from error
+        raise ImageError(f"the image is damaged: {error}") from error
     raise too_large
 
 

@@ -35,9 +35,13 @@ class Outline:
             parts.append(Part(exterior, tuple(holes)))
         return cls(tuple(parts))
 
+    @property
+    def rings(self) -> list[np.ndarray]:
+        return [ring for part in self.parts for ring in part.rings]
+
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """A boolean `(height, width)` array, set where a pixel's centre is in the object."""
-        return rasterise([ring for part in self.parts for ring in part.rings], shape).on_frame(shape)
+        return rasterise(self.rings, shape).on_frame(shape)
 
     def to_json(self) -> list[dict[str, Any]]:
         """The parts as `{"exterior": [[x, y], ...], "holes": [...]}`, to a thousandth of a pixel."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +35,7 @@ class Predictor:
     def __init__(self, network: SplitGCN, encode: Encode) -> None:
         self.network, self._encode = network.eval(), encode
         self.device = network.field.head.weight.device
+        self._crops = Cache[np.ndarray](16 * MEGABYTE, lambda pixels: pixels.nbytes)
         self._features = Cache[Features](64 * MEGABYTE, lambda features: sum(level.nbytes for level in features))
         self._fields = Cache[Field](48 * MEGABYTE, lambda field: sum(maps.nbytes for maps in field))
         self._phis = Cache[np.ndarray](32 * MEGABYTE, lambda phi: phi.nbytes)
@@ -45,10 +47,19 @@ class Predictor:
         network, where = load_weights(weights), pick_device(device)
         return cls(network.to(where), fast_encoder(network.config, where))
 
-    def predict(self, image: np.ndarray, box: ArrayLike, positive: ArrayLike = (), negative: ArrayLike = ()) -> Outline:
+    def predict(
+        self,
+        image: np.ndarray,
+        box: ArrayLike,
+        positive: ArrayLike = (),
+        negative: ArrayLike = (),
+        *,
+        key: Hashable | None = None,
+    ) -> Outline:
         """The object in `box`, `(x0, y0, x1, y1)`, given `(x, y)` clicks inside and outside it.
 
-        `image` is `(height, width, 3)` uint8 RGB, as `read_image` gives it.
+        `image` is `(height, width, 3)` uint8 RGB, as `read_image` gives it. Calls that share a `key` promise
+        the same pixels, which saves reading a large image again for each click.
         """
         image = np.asarray(image)
         if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
@@ -58,8 +69,8 @@ class Predictor:
         box, crop = self._window(prompt, frame)
         clicks = prompt.clicks[crop.holds(prompt.clicks[:, :2])]
         local = np.column_stack([crop.to_crop(clicks[:, :2]), clicks[:, 2]])
-        pixels = crop.cut(image)
         with self._lock, torch.inference_mode():
+            pixels = crop.cut(image) if key is None else self._crops.get((key, crop), lambda: crop.cut(image))
             field, phi = self._field(pixels, crop, box, local / (crop.size, crop.size, 1))
             scene = Scene.of(field, torch.from_numpy(pixels).to(self.device).float(), crop.pitch, config.motion)
             rings = self.network.compose(scene, Rings.on_zero_level(phi, crop.size, config.spacing), local)

@@ -1,7 +1,6 @@
 """What the annotator drew, checked and put into one form."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from .errors import InputError, LimitError
 
 MAX_CLICKS = 256
+NUMBERS = (int, float, np.integer, np.floating)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class Prompt:
         start = self.box[0].clip(0, np.subtract(frame, 1))
         inside, outside = (_pixels(points, frame) for points in (self.positive, self.negative))
         kept = ([pixel for pixel in own if pixel not in other] for own, other in ((inside, outside), (outside, inside)))
-        return type(self)(np.array([start, self.box[1].clip(start + 1, frame)]), *(np.reshape(k, (-1, 2)) + 0.5 for k in kept))
+        return type(self)(
+            np.array([start, self.box[1].clip(start + 1, frame)]), *(np.reshape(k, (-1, 2)) + 0.5 for k in kept)
+        )
 
     @property
     def clicks(self) -> np.ndarray:
@@ -63,7 +65,7 @@ def _cells(value: ArrayLike) -> np.ndarray:
 
 def _numbers(cells: np.ndarray, name: str) -> np.ndarray:
     for cell in cells.flat:
-        if not isinstance(cell, Real) or isinstance(cell, bool) or not abs(cell) < 1e9:
+        if not isinstance(cell, NUMBERS) or isinstance(cell, bool) or not -1e9 < cell < 1e9:
             raise InputError(f"{name} has {cell!r:.40} where a coordinate should be")
     return cells.astype(float).reshape(-1, 2)
 

@@ -1,8 +1,9 @@
-"""Rings to pixels. A pixel is set when its centre lies inside an odd number of rings."""
+"""Rings to pixels, and distances among them. A pixel is set when its centre lies inside an odd number of rings."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 
@@ -40,3 +41,9 @@ def rasterise(rings: Iterable[np.ndarray], shape: tuple[int, ...]) -> Patch:
     width, height = int(columns.max()) - left, int(rows.max()) + 1 - top
     runs = np.diff(np.sort((rows - top) * width + columns - left), prepend=0, append=width * height)
     return Patch(np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width), left, top)
+
+
+def depth(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance to the nearest one outside the mask."""
+    distance = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.sqrt(np.rint(np.square(distance.clip(max=1e6))))  # OpenCV's last digits vary from run to run

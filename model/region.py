@@ -46,8 +46,8 @@ def _without_specks(region: BaseGeometry, clicks: np.ndarray) -> BaseGeometry:
 
 def _disobeyed(region: BaseGeometry, clicks: np.ndarray) -> np.ndarray:
     """Whether each click is on the wrong side of the outline, or too near it for rounding to be safe."""
-    probes = clicks[:, None, :2] + np.array([(-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0)]) * 2 * GRID
-    return (shapely.contains_xy(region, probes) != (clicks[:, 2:] > 0)).any(axis=1)
+    points = shapely.points(clicks[:, :2])
+    return (shapely.contains(region, points) != (clicks[:, 2] > 0)) | shapely.dwithin(region.boundary, points, 4 * GRID)
 
 
 def _pulled(region: BaseGeometry, click: np.ndarray, sweep: float) -> BaseGeometry:

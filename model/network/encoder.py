@@ -46,7 +46,7 @@ class Block(nn.Module):
         if self.proj is not None:
             tokens, query = halve(self.proj(normed)), halve(query)
         heads = [x.flatten(1, 2).unflatten(2, (self.heads, -1)).transpose(1, 2) for x in (query, key, value)]
-        mixed = F.scaled_dot_product_attention(*heads).transpose(1, 2)  # type: ignore[arg-type]
+        mixed = F.scaled_dot_product_attention(*heads).transpose(1, 2)
         mixed = mixed.reshape(-1, rows, columns, *query.shape[1:]).transpose(2, 3).reshape(tokens.shape)
         tokens = tokens + self.attn["proj"](mixed)
         return tokens + self.mlp["proj_out"](F.gelu(self.mlp["proj_in"](self.layer_norm2(tokens))))

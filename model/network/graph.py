@@ -52,4 +52,6 @@ class GraphNetwork(nn.Module):
             x = block(x, near, far)
         outwards, along = self.shift(x).chunk(2, dim=1)
         normals, tangents = scene.tensor(rings.normals), scene.tensor(rings.normals[:, ::-1] * (-1, 1))
-        return Moved((scene.tensor(rings.points) + outwards * normals + along.tanh() * tangents).clamp(0, scene.size), x)
+        return Moved(
+            (scene.tensor(rings.points) + outwards * normals + along.tanh() * tangents).clamp(0, scene.size), x
+        )

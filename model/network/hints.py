@@ -11,7 +11,7 @@ FAR = 9.0  # in crop sides: the distance to a click that does not exist
 
 
 def draw_hints(decoded: Decoded, box: Tensor, clicks: Tensor, extent: Tensor, previous: Tensor | None) -> Tensor:
-    """(B, CHANNELS, H, W), from arguments as `FieldNetwork` takes them. Distances are those of the unstretched image."""
+    """(B, CHANNELS, H, W), from the arguments of `FieldNetwork`. Distances are those of the unstretched image."""
     logits = decoded.logits[:, 0]
     centres, cell = cell_centres(logits), 1 / int(logits.shape[-1])
     side = extent.prod(dim=1).sqrt()[:, None, None]

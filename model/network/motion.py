@@ -5,6 +5,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..raster import depth
+
 
 class MotionBranch(nn.Sequential):
     """Two layers across the channels of a (B, C, H, W) map, to (B, 2, H, W)."""
@@ -21,9 +23,7 @@ def motion_target(mask: np.ndarray, cells: int) -> np.ndarray:
 
     A vector is short where the outline passes through its cell, or where two outlines are equally near.
     """
-    inside = mask.astype(np.uint8)
-    distance = cv2.distanceTransform(inside, cv2.DIST_L2, 5) + cv2.distanceTransform(1 - inside, cv2.DIST_L2, 5)
-    slopes = np.gradient(np.minimum(distance, len(mask)))[::-1]
+    slopes = np.gradient(np.minimum(depth(mask) + depth(~mask), len(mask)))[::-1]
     return -np.stack([cv2.resize(slope, (cells, cells), interpolation=cv2.INTER_AREA) for slope in slopes])
 
 

@@ -66,8 +66,8 @@ class SeparatingNetwork(nn.Module):
 
         average = (rings.ring == np.arange(len(rings.sizes))[:, None]) / rings.sizes[:, None]  # (R, N)
         sizes = np.abs(rings.areas) + 1
-        summary = [np.sign(rings.areas), np.log(sizes) / 4 - 2, np.log(sizes / sizes.sum()) / 3]
-        summary = np.column_stack([2 * (average @ rings.points) / scene.size - 1, *summary])
+        scalars = [np.sign(rings.areas), np.log(sizes) / 4 - 2, np.log(sizes / sizes.sum()) / 3]
+        summary = np.column_stack([2 * (average @ rings.points) / scene.size - 1, *scalars])
         wholes = self.enter_ring(torch.cat([scene.tensor(average) @ features, scene.tensor(summary)], dim=1))
 
         tokens = self.layers(torch.cat([edges, wholes])[None])[0]

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from .. import raster
+
 
 def tight_box(mask: np.ndarray) -> np.ndarray:
     return np.reshape(cv2.boundingRect(mask.astype(np.uint8)), (2, 2)).cumsum(axis=0, dtype=float)
@@ -22,9 +24,8 @@ def next_click(
     The click lands on the pixel deepest in an error (Sofiiuk et al. 2021), but not twice on one of `clicked`,
     which is `(K, 2)`. With `rng` it lands on any pixel of an error, deep ones more often.
     """
-    errors = np.pad([answer & ~truth, truth & ~answer], ((0, 0), (1, 1), (1, 1))).view(np.uint8)
-    depth = np.stack([cv2.distanceTransform(error, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for error in errors])
-    depth = depth[:, 1:-1, 1:-1]
+    errors = np.pad([answer & ~truth, truth & ~answer], ((0, 0), (1, 1), (1, 1)))
+    depth = np.stack([raster.depth(error) for error in errors])[:, 1:-1, 1:-1]
     columns, rows = clicked.astype(int).T
     depth[:, rows, columns] = 0
     if rng is not None:

@@ -30,7 +30,7 @@ class Result:
 def evaluate(predictor: Predictor, instances: list[Instance], *, clicks: bool = True) -> list[Result]:
     """Each object's scores. Without `clicks`, only those of the tight box."""
     results, file = [], None
-    for instance in tqdm(instances, "Evaluating", unit="object", leave=False, mininterval=1):
+    for instance in tqdm(instances, "Evaluating", unit="object", leave=False, disable=None):
         if instance.file != file:
             file, ask = instance.file, partial(predictor.predict, instance.image())
         results.append(_annotate(ask, instance, clicks))

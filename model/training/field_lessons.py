@@ -82,7 +82,7 @@ def field_loss(attempt: Attempt) -> tuple[Tensor, float]:
 
 
 def _emphasis(mask: np.ndarray) -> np.ndarray:
-    """Extra weight for the narrow gaps between parts and for small parts, which cover few pixels but decide the count."""
+    """Extra weight for narrow gaps between parts and for small parts: few pixels, but they decide the count."""
     weight = np.ones(mask.shape, np.float32)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:

@@ -34,13 +34,13 @@ def graph_losses(network: SplitGCN, store: Store, rng: np.random.Generator) -> I
             rings = Rings.on_zero_level(field.phi[0, 0].cpu().numpy(), size, network.config.spacing)
             truth = Truth((attempt.cover[index, 0] > 0.5).cpu().numpy())
             if len(rings.sizes):
-                results.append(_rounds(network, scene, rings, truth, rng))
+                results.append(rounds_loss(network, scene, rings, truth, rng))
         if results:
             losses, before, after = zip(*results, strict=True)
             yield torch.stack(losses).mean(), 1 - sum(after) / sum(before)
 
 
-def _rounds(
+def rounds_loss(
     network: SplitGCN, scene: Scene, rings: Rings, truth: Truth, rng: np.random.Generator
 ) -> tuple[Tensor, float, float]:
     """The loss summed over the rounds, and the outline's error before and after them."""
@@ -62,7 +62,9 @@ def _rounds(
         separation = _doubt_loss(doubt, trades, rings) + _link_loss(verdict.links, takes)
         share = np.abs(rings.areas) / np.abs(rings.areas).sum().clip(1)
         weight = scene.tensor(np.sqrt(share / 0.02).clip(0.1, 1))  # a speck matters little either way
-        separation = separation + F.binary_cross_entropy_with_logits(verdict.keep, scene.tensor(real), weight, reduction="sum")
+        separation = separation + F.binary_cross_entropy_with_logits(
+            verdict.keep, scene.tensor(real), weight, reduction="sum"
+        )
         loss = loss + 0.05 * separation
 
         if rng.random() < 0.6:  # go on from the network's own verdict, or from the right one
@@ -84,7 +86,7 @@ def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings) ->
 
 def _with_trades(tails: np.ndarray, trades: list[tuple[int, int]], rings: Rings) -> tuple[np.ndarray, np.ndarray]:
     """The doubtful edges, with any true one that has none beside it, and the successor that each should take."""
-    chosen, swaps, around = tails.tolist(), {}, rings.ahead(0, -1, 1, -2, 2)
+    chosen, swaps, around = tails.tolist(), dict[int, int](), rings.ahead(0, -1, 1, -2, 2)
     for pair in trades:
         places = []
         for edge in pair:

@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from ..raster import depth
+
 
 def iou(a: np.ndarray, b: np.ndarray) -> float:
-    return np.count_nonzero(a & b) / max(1, np.count_nonzero(a | b))
+    return int(np.count_nonzero(a & b)) / max(1, int(np.count_nonzero(a | b)))
 
 
 def boundary_f(a: np.ndarray, b: np.ndarray, radius: int) -> float:
@@ -14,8 +16,8 @@ def boundary_f(a: np.ndarray, b: np.ndarray, radius: int) -> float:
     outlines = [_outline(mask) for mask in (a, b)]
     if not all(outline.any() for outline in outlines):
         return 0.0
-    distances = [cv2.distanceTransform((~o).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for o in outlines]
-    precision, recall = (np.mean(d[o] <= radius + 1e-3) for o, d in zip(outlines, distances[::-1], strict=True))
+    distances = [depth(~outline) for outline in outlines]
+    precision, recall = (np.mean(d[o] <= radius) for o, d in zip(outlines, distances[::-1], strict=True))
     return float(2 * precision * recall / max(precision + recall, 1e-9))
 
 

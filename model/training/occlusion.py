@@ -33,7 +33,7 @@ def _bar(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A shaded, sometimes bent or rough pole, skinned with a patch of `source` drawn out along it."""
     angle += rng.normal(0, 0.06)
-    y, x = np.indices(shape, np.float32) - np.float32(through[::-1])[:, None, None]
+    y, x = np.indices(shape, np.float32) - through[::-1, None, None].astype(np.float32)
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
     radius = max(0.9, side * np.exp(rng.uniform(np.log(0.012), np.log(0.13))))
     if rng.random() < 0.3:

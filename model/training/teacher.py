@@ -85,7 +85,9 @@ def _sharpened(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
 def _trusted(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
     """The teacher's mask, if it is decided and fills the person's box."""
     mask = _without_specks(logits > 0)
-    found, wanted = (np.reshape(box, (2, 2)).cumsum(0) for box in (cv2.boundingRect(mask.view(np.uint8)), instance.bbox))
+    found, wanted = (
+        np.reshape(box, (2, 2)).cumsum(0) for box in (cv2.boundingRect(mask.view(np.uint8)), instance.bbox)
+    )
     fits = np.all(np.abs(found - wanted) <= 2 + 0.06 * (wanted[1] - wanted[0]))
     return mask if fits and iou(logits > 1, logits > -1) > 0.9 else None
 

@@ -1,0 +1,83 @@
+"""The bundled weights, through the library."""
+
+import numpy as np
+import pytest
+from drawings import RING_BOX, SPLIT_BOX, ellipse, painted, ring_scene, split_scene
+
+from splitgcn import InputError, Predictor
+from splitgcn.cache import Cache
+from splitgcn.training.metrics import iou
+
+IMAGE, TRUTH = split_scene()
+
+
+def test_a_split_object_gives_a_polygon_for_each_part(predictor):
+    outline = predictor.predict(IMAGE, SPLIT_BOX)
+    assert len(outline.parts) == 2
+    assert outline.parts[0].exterior.dtype == np.float32
+    assert iou(outline.mask(IMAGE.shape), TRUTH) > 0.94
+
+
+def test_a_click_in_a_hole_gives_a_hole(predictor):
+    image, truth = ring_scene()
+    outline = predictor.predict(image, RING_BOX, negative=[(120, 80)])
+    assert [len(part.holes) for part in outline.parts] == [1]
+    assert iou(outline.mask(image.shape), truth) > 0.94
+
+
+def test_a_click_far_outside_the_box_brings_the_rest_in(predictor):
+    truth = ellipse((120, 80), (80, 30))
+    image = painted([(truth, (30, 120, 60))])
+    assert iou(predictor.predict(image, (40, 50, 120, 111)).mask(image.shape), truth) < 0.7
+    assert iou(predictor.predict(image, (40, 50, 120, 111), [(185, 80)]).mask(image.shape), truth) > 0.9
+
+
+def test_the_answer_depends_on_the_request_alone(predictor):
+    prompt = SPLIT_BOX, [(70, 80), (160, 60)], [(112, 80)]
+    fresh = Predictor.load().predict(IMAGE, *prompt).to_json()
+    predictor.predict(split_scene(seed=1)[0], *prompt)
+    predictor.predict(IMAGE, SPLIT_BOX, [(160, 60), (70, 80)], [(112, 80)])
+    assert predictor.predict(IMAGE, *prompt[:2], [(112, 80), (180, 90)]).to_json() != fresh
+    assert predictor.predict(IMAGE, *prompt).to_json() == fresh
+
+
+def test_an_image_edited_in_place_is_seen_anew(predictor):
+    image = IMAGE.copy()
+    before = predictor.predict(image, SPLIT_BOX).to_json()
+    image[:] = ring_scene()[0]
+    assert predictor.predict(image, SPLIT_BOX).to_json() != before
+
+
+def test_clicks_reuse_the_features(predictor):
+    calls = []
+    counted = Predictor(predictor.network, lambda pixels: calls.append(1) or predictor._encode(pixels))
+    for clicks in ([], [(70, 80)], [(70, 80), (203, 80)]):
+        counted.predict(IMAGE, SPLIT_BOX, clicks)
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_clicks_are_all_obeyed(predictor, seed):
+    points = np.random.default_rng(seed).uniform(0, (240, 160), (2, 2 * seed + 1, 2))
+    mask = predictor.predict(IMAGE, SPLIT_BOX, *points).mask(IMAGE.shape)
+    inside, outside = (mask[side[:, 1], side[:, 0]] for side in points.astype(int))
+    assert inside.all() and not outside.any()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 500), (3, 2)])
+def test_tiny_images(predictor, shape):
+    outline = predictor.predict(np.zeros((*shape, 3), np.uint8), (0, 0, 500, 500), positive=[(0, 0)])
+    assert outline.mask(shape)[0, 0]
+
+
+@pytest.mark.parametrize("image", [IMAGE[..., 0], IMAGE / 255, IMAGE[:0], "photo.jpg"])
+def test_other_arrays_are_refused(predictor, image):
+    with pytest.raises(InputError, match="uint8 RGB"):
+        predictor.predict(image, SPLIT_BOX)
+
+
+def test_a_cache_drops_the_least_recently_used():
+    cache, made = Cache(budget=6, weigh=len), []
+    for key in ["aaa", "bbb", "aaa", "ccc", "aaa", "bbb", "far too large", "far too large", "bbb"]:
+        assert cache.get(key, lambda key=key: made.append(key) or key) == key
+    assert made == ["aaa", "bbb", "ccc", "bbb", "far too large", "bbb"]

@@ -1,0 +1,142 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from drawings import ellipse, split_scene
+
+from splitgcn import InputError
+from splitgcn.checkpoint import FILE, load_weights
+from splitgcn.config import Config
+from splitgcn.network.motion import motion_loss, motion_target
+from splitgcn.training import loop, metrics, recipe, teacher
+from splitgcn.training.annotator import next_click, tight_box
+from splitgcn.training.augment import make_example
+from splitgcn.training.coco import read_instances
+from splitgcn.training.occlusion import occlude
+
+CPU = torch.device("cpu")
+
+
+def edit_labels(folder, change):
+    data = json.loads((folder / "annotations.json").read_text())
+    change(data)
+    (folder / "annotations.json").write_text(json.dumps(data), encoding="utf-8-sig")
+
+
+def test_a_run_is_repeatable_resumes_and_never_overwrites(coco, tmp_path, monkeypatch):
+    plan = recipe.Plan(coco, steps=2, seed=3)
+    recipe.train(plan, tmp_path / "first", CPU)
+    assert [file.name for file in (tmp_path / "first").iterdir()] == [FILE]
+    assert load_weights(tmp_path / "first").graph.shift.weight.any()
+    with pytest.raises(InputError, match="already holds weights"):
+        recipe.train(plan, tmp_path / "first", CPU)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(recipe, "graph_losses", interrupt)
+        recipe.train(plan, tmp_path / "second", CPU)
+    with pytest.raises(InputError, match="other settings"):
+        recipe.train(recipe.Plan(coco, steps=2, seed=4), tmp_path / "second", CPU)
+    monkeypatch.setattr(recipe, "field_loss", interrupt)  # the finished stage must not run again
+    recipe.train(plan, tmp_path / "second", CPU)
+    assert (tmp_path / "first" / FILE).read_bytes() == (tmp_path / "second" / FILE).read_bytes()
+
+
+def test_a_stage_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+
+    def run(file, available):
+        torch.manual_seed(0)
+        layer = torch.nn.Linear(2, 1)
+        losses = ((layer(torch.ones(2)).square().sum(), 0.0) for _ in range(available))
+        loop.optimise("Test", {layer: 0.1}, losses, loop.Budget(0, steps=10), tmp_path / file)
+        return layer.weight
+
+    with pytest.raises(StopIteration):
+        run("broken", available=4)
+    torch.testing.assert_close(run("broken", available=6), run("whole", available=10))
+
+
+@pytest.mark.parametrize(
+    "segmentation", [[[2, 1, 5, 1, 5, 3, 2, 3]], {"size": [160, 240], "counts": [321, 2, 158, 2, 158, 2, 37757]}]
+)
+def test_coco_outlines_in_each_form(coco, segmentation):
+    def change(data):
+        data["annotations"][0]["segmentation"] = segmentation
+        data["annotations"][1]["iscrowd"] = 1
+
+    edit_labels(coco, change)
+    (instance,) = read_instances(coco)
+    assert (tight_box(instance.mask()).tolist(), instance.mask().sum()) == ([[2, 1], [5, 3]], 6)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda data: data.pop("images"), "not a COCO file"),
+        (lambda data: data["annotations"].clear(), "no object with an outline"),
+        (lambda data: data["images"][0].update(file_name="gone.png"), r"gone\.png, which is missing"),
+        (lambda data: data["images"][0].update(width=99), "not the size of its image"),
+    ],
+)
+def test_bad_data_is_refused_before_anything_is_written(coco, tmp_path, change, message):
+    edit_labels(coco, change)
+    with pytest.raises(InputError, match=message):
+        recipe.train(recipe.Plan(coco, steps=1), tmp_path / "out", CPU)
+    assert not (tmp_path / "out").exists()
+
+
+def test_occlusion_removes_from_the_truth_what_it_paints_over(coco):
+    body = ellipse((120, 80), (80, 45))
+    image, donor, split = np.where(body[..., None], 200.0, 50.0).repeat(3, axis=2), read_instances(coco)[1], 0
+    for seed in range(20):
+        hidden, cover = occlude(image.astype(np.float32), body.astype(np.float32), donor, np.random.default_rng(seed))
+        assert cover.sum() < body.sum()
+        assert np.median(hidden[cover > 0.99]) == pytest.approx(200, abs=0.1)
+        split += len(metrics.pieces(cover > 0.5)) > 1
+    assert split >= 8
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_augmented_truth_stays_with_its_box(coco, seed):
+    instance, donor = read_instances(coco)
+    example = make_example(instance, donor, 40 + 15 * seed, Config(), np.random.default_rng(seed))
+    np.testing.assert_allclose(tight_box(example.cover > 127) / len(example.cover), example.box, atol=0.14)
+
+
+def test_the_teacher_outlines_a_box(coco, tmp_path):
+    def keep_a_box(data):
+        data["annotations"] = [{"id": 7, "image_id": 0, "bbox": [122, 35, 79, 91]}]
+
+    edit_labels(coco, keep_a_box)
+    teacher.label(coco, None, tmp_path / "taught.json", minutes=1, device=CPU)
+    (instance,) = read_instances(coco, tmp_path / "taught.json")
+    assert metrics.iou(instance.mask(), split_scene()[1] & (np.arange(240) > 120)) > 0.95
+
+
+def test_motion_points_at_the_outline():
+    offsets = np.indices((64, 64))[::-1] - 31.5
+    radius = np.hypot(*offsets)
+    target = torch.tensor(motion_target(radius < 20, 64))[None]
+    towards = torch.tensor(offsets / radius * np.sign(20 - radius)).float()[None] * 10
+    weight = torch.tensor((abs(radius - 20) > 3) & (radius > 5))[None]
+    assert motion_loss(towards, target, weight) < 0.03
+    assert motion_loss(-towards, target, weight) == pytest.approx(np.pi**2, rel=0.1)
+
+
+def test_the_annotator_clicks_the_middle_of_the_deepest_error():
+    truth, answer = np.zeros((2, 20, 20), bool)
+    truth[2:7, 4:9] = answer[12:15, 12:15] = True
+    assert next_click(answer, truth, np.empty((0, 2))).tolist() == [6.5, 4.5, 1]
+    assert next_click(answer | truth, truth, np.empty((0, 2))).tolist() == [13.5, 13.5, -1]
+    assert next_click(answer, truth, np.array([(6.5, 4.5)])).tolist() != [6.5, 4.5, 1]
+
+
+def test_metrics_on_shifted_halves():
+    a, b = (np.arange(20) < edge * np.ones((10, 1)) for edge in (8, 10))
+    assert metrics.iou(a, b) == 0.8
+    assert (metrics.boundary_f(a, b, 1), metrics.boundary_f(a, b, 2)) == (0, 1)
+    assert metrics.parts_f([a], [b, ~b]) == pytest.approx(2 / 3)
