@@ -1,0 +1,30 @@
+"""The `serve` command."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+
+from splitgcn.commands import AddCommand, add_model_options
+
+from .settings import OUTPUTS, Settings
+
+
+def register(add: AddCommand) -> None:
+    command = add_output_option(add_model_options(add(serve)))
+    command.add_argument("--port", type=int, default=8080, help="default: 8080")
+    command.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1. Requests are not authenticated")
+
+
+def serve(args: Namespace) -> None:
+    """Answer CVAT's interactor requests over HTTP, without Nuclio."""
+    from .server import Server
+
+    given = {name: value for name in ("weights", "device", "output") if (value := getattr(args, name))}
+    with Server(args.host, args.port, replace(Settings.from_environment(), **given)) as server:
+        print(f"Listening on http://{args.host}:{server.server_port}", flush=True)
+        server.serve_forever()
+
+
+def add_output_option(command: ArgumentParser) -> ArgumentParser:
+    text = "polygons (default): a shape for each part, holes slit open; mask: one shape for the whole object"
+    command.add_argument("--output", choices=OUTPUTS, help=text)
+    return command

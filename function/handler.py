@@ -1,0 +1,70 @@
+"""The Nuclio entry points. `init_context` must stay in this module, which is where Nuclio looks for it."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import orjson
+import torch
+
+from splitgcn.devices import follow_cpu_limit
+from splitgcn.errors import ImageError, InputError, LimitError
+from splitgcn.function.request import Frames, NoBoxError, Request
+from splitgcn.function.response import respond
+from splitgcn.function.settings import Settings, find_version
+from splitgcn.predictor import Predictor
+
+if TYPE_CHECKING:
+    from nuclio_sdk import Context, Event, Response
+
+# CVAT shows the annotator the status alone, so each kind of fault has its own.
+STATUSES = {LimitError: 413, ImageError: 415, NoBoxError: 422}
+
+
+def init_context(context: Context, settings: Settings | None = None) -> None:
+    settings = settings or Settings.from_environment()
+    follow_cpu_limit()
+    device = settings.device
+    if device and device.startswith("cuda") and not torch.cuda.is_available():
+        context.logger.error("A GPU was asked for, but none is usable: running on the CPU. Check the NVIDIA driver")
+        device = "cpu"
+    try:
+        predictor = Predictor.load(settings.weights, device)
+        predictor.warm_up()
+    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+        context.logger.error_with("The GPU is out of memory or unsupported: running on the CPU", reason=str(error))
+        predictor = Predictor.load(settings.weights, "cpu")
+        predictor.warm_up()
+    context.user_data.settings, context.user_data.predictor, context.user_data.frames = settings, predictor, Frames()
+    context.logger.info_with("Ready", device=str(predictor.device), threads=torch.get_num_threads())
+
+
+def handler(context: Context, event: Event) -> Response:
+    state, started = context.user_data, time.perf_counter()
+    try:
+        request = Request.parse(event.body)
+        frame = state.frames.get(request.image)
+        prompt = request.prompt.within(frame.pixels.shape[1::-1])
+        outline = state.predictor.predict(frame.pixels, prompt.box, prompt.positive, prompt.negative, key=frame.key)
+        cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
+        answer = respond(outline, prompt, frame.pixels.shape, state.settings.output, cvat)
+    except InputError as error:
+        return refuse(context, error)
+    except (torch.OutOfMemoryError, MemoryError) as error:
+        torch.cuda.empty_cache()
+        context.logger.error_with("Out of memory", device=str(state.predictor.device), reason=str(error))
+        return _json(context, {"error": "out of memory"}, 507)
+    context.logger.debug_with("Answered", parts=len(outline.parts), ms=round(1000 * (time.perf_counter() - started)))
+    return _json(context, answer, 200)
+
+
+def refuse(context: Context, error: InputError) -> Response:
+    status = STATUSES.get(type(error), 400)
+    context.logger.warn_with("Refused a request", status=status, reason=str(error))
+    return _json(context, {"error": str(error)}, status)
+
+
+def _json(context: Context, value: Any, status: int) -> Response:
+    body = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return context.Response(body=body, content_type="application/json", status_code=status)

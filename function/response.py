@@ -1,0 +1,59 @@
+"""An outline in the form that a given CVAT release understands."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from splitgcn.outline import Outline
+from splitgcn.prompt import Prompt
+from splitgcn.raster import Patch, rasterise
+
+from .canvas import part_masks
+from .settings import SHAPES_SINCE, Version
+
+
+def respond(outline: Outline, prompt: Prompt, shape: tuple[int, ...], output: str, cvat: Version | None) -> Any:
+    """The response's JSON value. An unknown `cvat` counts as a recent one."""
+    if cvat is None or cvat >= SHAPES_SINCE:
+        if output == "mask":
+            patches = [rasterise(outline.rings, shape)]
+        else:
+            patches = [patch for part in outline.parts for patch in part_masks(part, prompt, shape)]
+        shapes = [{"type": "mask", "points": run_lengths(p), "attributes": []} for p in patches if p.mask.any()]
+        return {"shapes": shapes, "polygons": outline.to_json()}
+
+    points = _one_ring(outline.rings).astype(float).round(3).tolist()
+    if cvat < (2, 3):
+        return points
+    answer, patch = {"points": points, "polygons": outline.to_json()}, rasterise(outline.rings, shape)
+    if cvat < (2, 4, 4):
+        return answer | {"mask": patch.on_frame(shape).view(np.uint8)}
+    mask, bounds = _trimmed(patch) if patch.mask.any() else (np.zeros((1, 1), np.uint8), [0, 0, 0, 0])
+    return answer | {"mask": mask, "bounds": bounds}
+
+
+def run_lengths(patch: Patch) -> list[int]:
+    """A mask shape's `points`: runs row by row, background first, then the inclusive left, top, right and bottom."""
+    mask, bounds = _trimmed(patch)
+    flat = mask.ravel()
+    runs = np.diff(np.flatnonzero(flat[1:] != flat[:-1]), prepend=-1, append=flat.size - 1)
+    return [0] * int(flat[0]) + runs.tolist() + bounds
+
+
+def _trimmed(patch: Patch) -> tuple[np.ndarray, list[int]]:
+    mask = patch.mask.view(np.uint8)
+    x, y, width, height = cv2.boundingRect(mask)
+    left, top = patch.left + x, patch.top + y
+    return np.ascontiguousarray(mask[y : y + height, x : x + width]), [left, top, left + width - 1, top + height - 1]
+
+
+def _one_ring(rings: list[np.ndarray]) -> np.ndarray:
+    """Parts and holes as the one polygon that old releases allow, tied together by bridges of no width."""
+    joined = rings[0] if rings else np.empty((0, 2))
+    for ring in rings[1:]:
+        distances, nearest = KDTree(joined).query(ring)
+        start = distances.argmin()
+        joined = np.vstack([joined[: nearest[start] + 1], ring[start:], ring[: start + 1], joined[nearest[start] :]])
+    return joined

@@ -1,0 +1,95 @@
+"""The handler behind a plain HTTP server, in place of Nuclio."""
+
+import contextlib
+import logging
+import sys
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+import nuclio_sdk
+from nuclio_sdk.logger import HumanReadableFormatter
+
+from splitgcn.errors import InputError
+
+from . import handler
+from .request import check_size
+from .settings import Settings
+
+
+class Server(ThreadingHTTPServer):
+    """Reads requests side by side, and answers them in turn on one worker, as Nuclio does."""
+
+    request_queue_size = 128
+
+    def __init__(self, host: str, port: int, settings: Settings) -> None:
+        self.worker = ThreadPoolExecutor(1)
+        try:
+            super().__init__((host, port), _Connection)
+        except (OSError, OverflowError) as error:
+            raise InputError(f"cannot listen on {host}:{port}: {error}") from error
+        logger = nuclio_sdk.Logger(logging.INFO)
+        logger.set_handler("default", sys.stderr, HumanReadableFormatter())
+        logging.getLogger("nuclio_sdk").propagate = False
+        self.context = nuclio_sdk.Context(logger)
+        self.worker.submit(handler.init_context, self.context, settings).result()
+
+    def server_close(self) -> None:
+        super().server_close()
+        self.worker.shutdown(cancel_futures=True)
+
+
+class _Connection(BaseHTTPRequestHandler):
+    server: Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    timeout = 120
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_GET(self) -> None:
+        self._send(nuclio_sdk.Response(body="Split-GCN is ready. POST CVAT's interactor requests here.\n"))
+
+    def do_POST(self) -> None:
+        context, length = self.server.context, self.headers.get("Content-Length", "")
+        try:
+            if not length.isdecimal() or len(length) > 18:
+                raise InputError("the request needs a Content-Length")
+            check_size(int(length))
+        except InputError as error:
+            self.close_connection = True
+            self._send(handler.refuse(context, error))
+            self._discard_body()
+            return
+        event = nuclio_sdk.Event(self.rfile.read(int(length)), headers=dict(self.headers), method="POST")
+        try:
+            response = self.server.worker.submit(handler.handler, context, event).result()
+        except Exception:
+            context.logger.error_with("The handler failed", traceback=traceback.format_exc())
+            response = nuclio_sdk.Response(body="The handler failed. The server's log says why.\n", status_code=500)
+        self._send(response)
+
+    def _send(self, response: nuclio_sdk.Response) -> None:
+        body = response.body.encode()
+        self.send_response(response.status_code)
+        self.send_header("Content-Type", response.content_type)
+        self.send_header("Content-Length", str(len(body)))
+        if self.close_connection:
+            self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def _discard_body(self) -> None:
+        """Read on for a moment: closing on a client that is still sending would hide our answer from it."""
+        self.connection.settimeout(1)
+        deadline = time.monotonic() + 5
+        with contextlib.suppress(OSError):
+            while time.monotonic() < deadline and self.connection.recv(2**20):
+                pass
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The handler does the logging."""

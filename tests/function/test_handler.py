@@ -1,0 +1,143 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from cvat_sdk.masks import decode_mask
+from drawings import RING_BOX, SPLIT_BOX, encoded, request, ring_scene, split_scene
+from PIL import Image
+
+from splitgcn import InputError
+from splitgcn.function import request as request_module
+from splitgcn.raster import rasterise
+from splitgcn.training.metrics import iou, pieces
+
+IMAGE, TRUTH = split_scene()
+GOOD = request(IMAGE, SPLIT_BOX)
+
+
+def masks(answer):
+    return [decode_mask(shape["points"], image_width=240, image_height=160) for shape in answer["shapes"]]
+
+
+def test_each_part_is_a_mask_shape_with_its_exact_polygon_beside_it(function):
+    status, answer = function.call(GOOD)
+    assert (status, sorted(answer)) == (200, ["polygons", "shapes"])
+    assert [(shape["type"], shape["attributes"]) for shape in answer["shapes"]] == [("mask", [])] * 2
+    assert iou(np.any(masks(answer), axis=0), TRUTH) > 0.94
+    for mask, polygon in zip(masks(answer), answer["polygons"], strict=True):
+        assert iou(mask, rasterise([np.array(polygon["exterior"])], mask.shape).on_frame(mask.shape)) > 0.999
+
+
+@pytest.mark.parametrize("agent", [None, "curl/8.1", "CVAT/2.60.0", "CVAT/2.100.1.dev2027", "CVAT/3.0.0"])
+def test_recent_and_unknown_callers_get_shapes(function, agent):
+    assert function.call(GOOD, agent) == function.call(GOOD)
+
+
+def test_older_releases_get_their_own_formats(function):
+    whole = np.any(masks(function.call(GOOD)[1]), axis=0)
+    answer = function.call(GOOD, "CVAT/2.59.1 python-requests/2.32")[1]
+    left, top, right, bottom = answer["bounds"]
+    assert "shapes" not in answer
+    assert np.array_equal(answer["mask"], whole[top : bottom + 1, left : right + 1])
+    assert iou(rasterise([np.array(answer["points"])], whole.shape).on_frame(whole.shape), whole) > 0.999
+    assert np.array_equal(function.call(GOOD, "CVAT/2.4.3")[1]["mask"], whole)
+    assert function.call(GOOD, "CVAT/2.2.0")[1] == answer["points"]
+
+
+def test_the_environment_overrides_the_callers_version(start):
+    assert "bounds" in start(cvat_version="2.30").call(GOOD)[1]
+    with pytest.raises(InputError, match="SPLITGCN_CVAT_VERSION"):
+        start(cvat_version="new")
+
+
+def test_mask_output_is_one_shape_without_slits(function, start):
+    masking, ring = start(output="mask"), request(ring_scene()[0], RING_BOX, negative=[(120, 80)])
+    (mask,) = masks(masking.call(GOOD)[1])
+    assert len(pieces(mask)) == 2
+    assert [len(pieces(~masks(f.call(ring)[1])[0])) for f in (masking, function)] == [2, 1]
+    assert len(function.call(ring)[1]["polygons"][0]["holes"]) == 1
+
+
+def test_harmless_differences_change_nothing(function):
+    expected, text = function.call(GOOD), json.dumps(GOOD).encode()
+    assert function.call(text, content_type="application/json; charset=utf-8") == expected
+    assert function.call(b"\xef\xbb\xbf" + text) == expected
+    for change in [
+        {"threshold": 0.5, "text_prompts": ["cat"], "weights": "/etc"},
+        {"obj_bbox": GOOD["obj_bbox"][::-1]},
+        {"pos_points": None, "neg_points": [[-5, 900]]},
+        {"pos_points": [[9, 9]], "neg_points": [[9, 9]]},
+        {"image": request(encoded(Image.fromarray(IMAGE).convert("RGBA"), "TIFF"), SPLIT_BOX)["image"]},
+    ]:
+        assert function.call(GOOD | change) == expected
+
+
+@pytest.mark.parametrize("box", [(-50, -50, 900, 900), (100, 20, 101, 140), (70, 80, 70, 80), (240, 160, 240, 160)])
+def test_odd_boxes_are_answered(function, box):
+    assert function.call(request(IMAGE, box))[0] == 200
+    status, answer = function.call(request(IMAGE, box, positive=[(70, 80)]))
+    assert status == 200
+    assert any(mask[80, 70] for mask in masks(answer))
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        (b"", 400, "not JSON"),
+        (b"\xff{", 400, "not JSON"),
+        (b"[" * 100_000, 400, "not JSON"),
+        ([GOOD], 400, "JSON object"),
+        ({"obj_bbox": GOOD["obj_bbox"]}, 400, "`image`"),
+        (GOOD | {"obj_bbox": None}, 422, "draw a box"),
+        (GOOD | {"obj_bbox": []}, 422, "draw a box"),
+        (GOOD | {"obj_bbox": [[1, 2]]}, 400, "two corners"),
+        (GOOD | {"obj_bbox": [[1, 2], [3, "4"]]}, 400, "coordinate"),
+        (GOOD | {"obj_bbox": [[500, 0], [600, 9]]}, 400, "outside"),
+        (GOOD | {"pos_points": [[float("nan"), 2]]}, 400, "coordinate"),
+        (GOOD | {"neg_points": "none"}, 400, "list of"),
+        (GOOD | {"pos_points": [[1, 1]] * 257}, 413, "256"),
+        (GOOD | {"image": "é"}, 415, "base64"),
+        (GOOD | {"image": "aGVsbG8="}, 415, "none of JPEG"),
+        (GOOD | {"image": "/etc/hostname"}, 415, "image"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_requests_get_a_status_and_a_logged_reason(function, body, status, reason):
+    found, answer = function.call(body)
+    assert found == status
+    assert reason in answer["error"]
+    assert json.loads(function.log.getvalue().splitlines()[-1])["with"]["reason"] == answer["error"]
+    assert function.call(GOOD)[0] == 200
+    assert GOOD["image"][100:140] not in function.log.getvalue()
+
+
+def test_an_oversized_image_is_refused_before_decoding(function, monkeypatch):
+    monkeypatch.setattr(request_module, "MAX_IMAGE_BYTES", 1000)
+    assert function.call(GOOD | {"image": "?" * 2000})[0] == 413
+
+
+def test_frames_that_differ_in_one_character_are_not_confused():
+    first = request(encoded(IMAGE, "BMP"), SPLIT_BOX)["image"]
+    second, frames = first[:5001] + ("A" if first[5001] != "A" else "B") + first[5002:], request_module.Frames()
+    assert frames.get(first) is frames.get(first.encode().decode())
+    assert (frames.get(first).pixels != frames.get(second).pixels).any()
+
+
+def test_running_out_of_memory_is_an_error_and_not_an_answer(function, monkeypatch):
+    def fail(_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    body = request(split_scene(seed=77)[0], SPLIT_BOX)
+    with monkeypatch.context() as patch:
+        patch.setattr(function.context.user_data.predictor, "_encode", fail)
+        assert function.call(body)[0] == 507
+    assert "CUDA out of memory" in function.log.getvalue()
+    assert len(function.call(body)[1]["shapes"]) == 2
+
+
+def test_an_absent_gpu_is_logged_and_the_cpu_answers(start, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    function = start(device="cuda")
+    assert "none is usable" in function.log.getvalue()
+    assert len(function.call(GOOD)[1]["shapes"]) == 2
