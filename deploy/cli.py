@@ -8,6 +8,9 @@ from importlib.metadata import version
 
 from splitgcn import commands
 from splitgcn.errors import InputError
+from splitgcn.function import commands as function_commands
+
+from . import commands as deploy_commands
 
 TRAIN_EXTRA = ("pycocotools", "tqdm")
 
@@ -22,7 +25,8 @@ def main(argv: list[str] | None = None) -> int:
         command.set_defaults(run=run)
         return command
 
-    commands.register(add)
+    for module in (commands, function_commands, deploy_commands):
+        module.register(add)
     args = parser.parse_args(argv)
     logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
     logging.getLogger("splitgcn").setLevel(logging.INFO)

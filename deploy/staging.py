@@ -1,0 +1,77 @@
+"""The small folder that Docker and nuctl build from, laid out like the repository."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import splitgcn.function
+from splitgcn.errors import InputError
+
+HERE = Path(__file__).parent
+TEMPLATE = (HERE / "function.yaml").read_text()
+DEFAULT_NAME: str = yaml.safe_load(TEMPLATE)["metadata"]["name"]
+DEFAULT_PORT: int = yaml.safe_load(TEMPLATE)["spec"]["triggers"]["http"]["attributes"]["port"]
+MASK_HELP = "Draw a box around the whole object, then left-click what is missing and right-click what is too much."
+
+
+@dataclass(frozen=True)
+class Function:
+    """One deployment's choices."""
+
+    name: str = DEFAULT_NAME
+    gpu: bool = True
+    output: str = "polygons"
+    port: int | None = DEFAULT_PORT  # None publishes no port
+    weights: Path | None = None
+
+    @property
+    def flavour(self) -> str:
+        return "gpu" if self.gpu else "cpu"
+
+    @property
+    def base_image(self) -> str:
+        return f"{self.name}-base:{self.flavour}"
+
+    def config(self) -> dict[str, Any]:
+        """`function.yaml` with these choices."""
+        config = yaml.safe_load(TEMPLATE)
+        annotations, spec = config["metadata"]["annotations"], config["spec"]
+        config["metadata"]["name"], spec["build"]["baseImage"] = self.name, self.base_image
+        if self.name != DEFAULT_NAME:
+            annotations["name"] += f" ({self.name})"
+        if self.output == "mask":
+            annotations["help_message"] = MASK_HELP
+        values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}
+        spec["env"] = [entry | {"value": values.get(entry["name"], entry["value"])} for entry in spec["env"]]
+        if not self.gpu:
+            del spec["resources"]
+        trigger = spec["triggers"]["http"]["attributes"]
+        del trigger["port"]
+        trigger |= {"port": self.port} if self.port else {"disablePortPublishing": True}
+        return config
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?", name):
+        raise InputError(f"a name is up to 40 small letters, digits and hyphens, starting with a letter; not {name!r}")
+
+
+def stage(function: Function, folder: Path) -> None:
+    """Fill an empty folder with all that the image needs, and nothing else."""
+    clutter = shutil.ignore_patterns("__pycache__", "function", "deploy")
+    shutil.copytree(Path(splitgcn.__file__).parent, folder / "model", ignore=clutter)
+    shutil.copytree(Path(splitgcn.function.__file__).parent, folder / "function", ignore=clutter)
+    (folder / "deploy").mkdir()
+    for pins in HERE.glob("*.txt"):
+        shutil.copyfile(pins, folder / "deploy" / pins.name)
+    shutil.copyfile(HERE / "Dockerfile", folder / "Dockerfile")
+    (folder / "function.yaml").write_text(yaml.safe_dump(function.config(), sort_keys=False))
+    if function.weights:
+        from splitgcn.checkpoint import FILE, load_weights  # only now is PyTorch needed
+
+        load_weights(function.weights)
+        shutil.copyfile(function.weights / FILE, folder / "model" / "weights" / FILE)
