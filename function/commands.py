@@ -1,4 +1,4 @@
-"""The `serve` command."""
+"""The `serve` and `bench` commands."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
@@ -12,6 +12,7 @@ def register(add: AddCommand) -> None:
     command = add_output_option(add_model_options(add(serve)))
     command.add_argument("--port", type=int, default=8080, help="default: 8080")
     command.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1. Requests are not authenticated")
+    add_model_options(add(bench))
 
 
 def serve(args: Namespace) -> None:
@@ -22,6 +23,14 @@ def serve(args: Namespace) -> None:
     with Server(args.host, args.port, replace(Settings.from_environment(), **given)) as server:
         print(f"Listening on http://{args.host}:{server.server_port}", flush=True)
         server.serve_forever()
+
+
+def bench(args: Namespace) -> None:
+    """Time the library, the handler and the server on this machine, from tiny objects to huge frames."""
+    from .bench import report
+
+    for line in report(Settings(args.weights, args.device)):
+        print(line, flush=True)
 
 
 def add_output_option(command: ArgumentParser) -> ArgumentParser:

@@ -9,12 +9,13 @@ from typing import Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
+from .backends import Encode, Step, fast_encoder, fast_field
 from .cache import Cache
 from .checkpoint import load_weights
 from .crop import Crop
 from .devices import pick_device
-from .encoding import Encode, fast_encoder
 from .errors import InputError
 from .network.embedding import Scene
 from .network.encoder import Features
@@ -32,8 +33,8 @@ MEGABYTE = 2**20
 class Predictor:
     """Answers depend on the arguments alone; caches only make them quicker. Safe to share between threads."""
 
-    def __init__(self, network: SplitGCN, encode: Encode) -> None:
-        self.network, self._encode = network.eval(), encode
+    def __init__(self, network: SplitGCN, encode: Encode, step: Step) -> None:
+        self.network, self._encode, self._step = network.eval(), encode, step
         self.device = network.field.head.weight.device
         self._crops = Cache[np.ndarray](16 * MEGABYTE, lambda pixels: pixels.nbytes)
         self._features = Cache[Features](64 * MEGABYTE, lambda features: sum(level.nbytes for level in features))
@@ -45,7 +46,7 @@ class Predictor:
     def load(cls, weights: str | Path | None = None, device: str | None = None) -> Self:
         """The weights in a folder, or the bundled ones, on the named device or the best one."""
         network, where = load_weights(weights), pick_device(device)
-        return cls(network.to(where), fast_encoder(network.config, where))
+        return cls(network.to(where), fast_encoder(network.config, where), fast_field(network.field))
 
     def predict(
         self,
@@ -96,24 +97,23 @@ class Predictor:
     def _field(self, pixels: np.ndarray, crop: Crop, box: np.ndarray, clicks: np.ndarray) -> tuple[Field, np.ndarray]:
         """The field after every click, and its level set as an array that obeys them."""
         view = hashlib.sha256(pixels.data).digest()
-        seen_before: dict[bytes, np.ndarray | None] = {}
+        question = view, crop, box.tobytes()
 
-        def key(order: np.ndarray) -> tuple[object, ...]:
-            return view, crop, box.tobytes(), order.tobytes()
+        def tensor(values: ArrayLike) -> Tensor:
+            return torch.tensor(values, dtype=torch.float32, device=self.device)[None]
 
-        def run(order: np.ndarray) -> Field:
+        def run(order: np.ndarray, previous: np.ndarray | None) -> Field:
             features = self._features.get(view, lambda: self._encode(pixels))
-            previous = seen_before[order.tobytes()]
-            inputs = crop.to_crop(box) / crop.size, crop.extent, order, None if previous is None else previous[None]
-            batch = [x if x is None else torch.tensor(x, dtype=torch.float32, device=self.device)[None] for x in inputs]
-            return self.network.field(features, *batch)
+            prompt = tensor(crop.to_crop(box) / crop.size), tensor(crop.extent), tensor(order)
+            return self._step(features, *prompt, None if previous is None else tensor(previous[None]))
 
-        def field(order: np.ndarray) -> Field:
-            return self._fields.get(key(order), lambda: run(order))
+        def field(order: np.ndarray, previous: np.ndarray | None) -> Field:
+            return self._fields.get((question, order.tobytes()), lambda: run(order, previous))
 
-        def step(order: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
-            seen_before[order.tobytes()] = previous
-            return self._phis.get(key(order), lambda: obeying(field(order).phi[0, 0].cpu().numpy(), order))
+        def level_set(order: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
+            """Cached apart from the whole field, since a replay needs only this of the earlier clicks."""
+            key = question, order.tobytes()
+            return self._phis.get(key, lambda: obeying(field(order, previous).phi[0, 0].cpu().numpy(), order))
 
-        order = replay(clicks, step)
-        return field(order), step(order, seen_before[order.tobytes()])
+        last = replay(clicks, level_set)
+        return field(*last), level_set(*last)

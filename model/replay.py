@@ -12,16 +12,18 @@ from scipy import ndimage
 Step = Callable[[np.ndarray, np.ndarray | None], np.ndarray]  # the clicks so far and the last phi, to the next phi
 
 
-def replay(clicks: np.ndarray, step: Step) -> np.ndarray:
-    """Call `step` for the box and then for each of `clicks`, which are `(K, 3)` from 0 to 1. Returns their order."""
+def replay(clicks: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray | None]:
+    """Call `step` for the box and then for each of `clicks` but the last. They are `(K, 3)`, from 0 to 1.
+
+    Returns the arguments for the step that remains.
+    """
     queues = [clicks[clicks[:, 2] == side].tolist() for side in (1, -1)]
-    order = clicks[:0]
-    phi = step(order, None)
+    order, phi = clicks[:0], None
     while queues := [queue for queue in queues if queue]:
-        queue = queues[0] if len(queues) == 1 else max(queues, key=lambda queue: _wrongness(phi, queue[0]))
-        order = np.vstack([order, queue.pop(0)])
         phi = step(order, phi)
-    return order
+        queue = queues[0] if len(queues) == 1 else queues[np.argmax([_wrongness(phi, queue[0]) for queue in queues])]
+        order = np.vstack([order, queue.pop(0)])
+    return order, phi
 
 
 def obeying(phi: np.ndarray, clicks: np.ndarray) -> np.ndarray:

@@ -40,8 +40,9 @@ def draw_hints(decoded: Decoded, box: Tensor, clicks: Tensor, extent: Tensor, pr
 
 def _likeness(features: Tensor, point: Tensor, grid: Tensor) -> Tensor:
     """How much each cell of `grid` resembles the one under `point`, from 0 to 1."""
-    features = features.detach()
-    features = F.normalize(features - features.mean(dim=(2, 3), keepdim=True), dim=1)
-    clicked = F.grid_sample(features, 2 * point[:, None, None] - 1, padding_mode="border", align_corners=False)
-    cosine = (features * clicked).sum(dim=1, keepdim=True)
+    cells = features.detach().permute(0, 2, 3, 1).flatten(1, 2)  # (B, H W, C)
+    cells = F.normalize(cells - cells.mean(dim=1, keepdim=True), dim=2)
+    maps = cells.unflatten(1, features.shape[2:]).permute(0, 3, 1, 2)
+    clicked = F.grid_sample(maps, 2 * point[:, None, None] - 1, padding_mode="border", align_corners=False)
+    cosine = (cells @ clicked[..., 0]).reshape(-1, 1, *features.shape[2:])
     return F.interpolate(cosine, grid.shape[-2:], mode="bilinear")[:, 0].relu().square()

@@ -20,6 +20,8 @@ from .field import WIDTH
 STOPS = 6  # samples along a possible link
 SIDESTEPS = (-7.0, 0.0, 7.0)  # crop pixels beside it
 PAIR_WIDTH = 48
+PRIOR = -4.0  # added to an edge's doubt, it gives the logit that the edge is false
+SETTLED = -4.5  # under this logit, an edge is not worth a closer look
 
 
 class Verdict(NamedTuple):
@@ -56,6 +58,10 @@ class SeparatingNetwork(nn.Module):
         values = doubt.detach().cpu().numpy()
         peaks = np.flatnonzero(values >= values[rings.ahead(-2, -1, 1, 2)].max(axis=0))
         return peaks[np.argsort(-values[peaks], kind="stable")[: self.edges]]
+
+    def has_work(self, doubt: Tensor, tails: np.ndarray, rings: Rings) -> bool:
+        """False for a lone ring without two edges in doubt, which is the common case."""
+        return len(rings.sizes) > 1 or (len(tails) > 1 and doubt[tails[1]].item() + PRIOR > SETTLED)
 
     def forward(self, scene: Scene, rings: Rings, features: Tensor, doubt: Tensor, tails: np.ndarray) -> Verdict:
         middles = (rings.points[tails] + rings.points[rings.ahead(1)[0, tails]]) / 2

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from ..config import Config
 from ..rings import Rings, best_successors
@@ -30,13 +30,18 @@ class SplitGCN(nn.Module):
             moved = self.graph(scene, rings, index / self.config.rounds)
             rings = Rings(moved.points.cpu().numpy().astype(float), rings.sizes)
             if self.config.separate:
-                doubt = self.separator.doubt(moved.features)
-                tails = self.separator.doubtful(doubt, rings)
-                verdict = self.separator(scene, rings, moved.features, doubt, tails)
-                keep = (verdict.keep.cpu().numpy() > 0) | _asked_for(rings, clicks)
-                keep[rings.areas.argmax()] = True
-                rings = rings.relinked(tails, best_successors(verdict.links.cpu().numpy()), keep, self.config.spacing)
+                rings = self._separated(scene, rings, moved.features, clicks)
         return rings
+
+    def _separated(self, scene: Scene, rings: Rings, features: Tensor, clicks: np.ndarray) -> Rings:
+        doubt = self.separator.doubt(features)
+        tails = self.separator.doubtful(doubt, rings)
+        if not self.separator.has_work(doubt, tails, rings):
+            return rings
+        verdict = self.separator(scene, rings, features, doubt, tails)
+        keep = (verdict.keep.cpu().numpy() > 0) | _asked_for(rings, clicks)
+        keep[rings.areas.argmax()] = True
+        return rings.relinked(tails, best_successors(verdict.links.cpu().numpy()), keep, self.config.spacing)
 
 
 def _asked_for(rings: Rings, clicks: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from ..network.embedding import Scene
 from ..network.field import Field
+from ..network.separator import PRIOR
 from ..network.splitgcn import SplitGCN
 from ..rings import Rings, best_successors
 from .field_lessons import attempts
@@ -54,26 +55,34 @@ def rounds_loss(
         loss = loss + error + 0.03 * (shift - shift[rings.ahead(1)[0]]).square().sum(dim=1).mean()
 
         rings = Rings(moved.points.detach().cpu().numpy().astype(float), rings.sizes)
-        real = truth.real(rings)
-        trades = truth.trades(rings, real)
-        doubt = network.separator.doubt(moved.features)
-        tails, takes = _with_trades(network.separator.doubtful(doubt, rings), trades, rings)
-        verdict = network.separator(scene, rings, moved.features, doubt, tails)
-        separation = _doubt_loss(doubt, trades, rings) + _link_loss(verdict.links, takes)
-        share = np.abs(rings.areas) / np.abs(rings.areas).sum().clip(1)
-        weight = scene.tensor(np.sqrt(share / 0.02).clip(0.1, 1))  # a speck matters little either way
-        separation = separation + F.binary_cross_entropy_with_logits(
-            verdict.keep, scene.tensor(real), weight, reduction="sum"
-        )
+        separation, rings = _separation(network, scene, rings, moved.features, truth, rng)
         loss = loss + 0.05 * separation
-
-        if rng.random() < 0.6:  # go on from the network's own verdict, or from the right one
-            takes, real = best_successors(verdict.links.detach().cpu().numpy()), (verdict.keep > 0).cpu().numpy()
-        real[rings.areas.argmax()] = True
-        rings = rings.relinked(tails, takes, real, config.spacing)
         if not len(rings.sizes):
             break
     return loss, before, error.item()
+
+
+def _separation(
+    network: SplitGCN, scene: Scene, rings: Rings, features: Tensor, truth: Truth, rng: np.random.Generator
+) -> tuple[Tensor, Rings]:
+    """The separating network's loss in one round, and the rings for the next."""
+    real = truth.real(rings) if len(rings.sizes) > 1 else np.ones(1, bool)
+    trades = truth.trades(rings, real)
+    doubt = network.separator.doubt(features)
+    loss, tails = _doubt_loss(doubt, trades, rings), network.separator.doubtful(doubt, rings)
+    if not trades and not network.separator.has_work(doubt, tails, rings):
+        return loss, rings
+
+    tails, takes = _with_trades(tails, trades, rings)
+    verdict = network.separator(scene, rings, features, doubt, tails)
+    share = np.abs(rings.areas) / np.abs(rings.areas).sum().clip(1)
+    weight = scene.tensor(np.sqrt(share / 0.02).clip(0.1, 1))  # a speck matters little either way
+    loss = loss + F.binary_cross_entropy_with_logits(verdict.keep, scene.tensor(real), weight, reduction="sum")
+    loss = loss + _link_loss(verdict.links, takes)
+    if rng.random() < 0.6:  # go on from the network's own verdict, or from the right one
+        takes, real = best_successors(verdict.links.detach().cpu().numpy()), (verdict.keep > 0).cpu().numpy()
+    real[rings.areas.argmax()] = True
+    return loss, rings.relinked(tails, takes, real, network.config.spacing)
 
 
 def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings) -> Tensor:
@@ -103,7 +112,7 @@ def _doubt_loss(doubt: Tensor, trades: list[tuple[int, int]], rings: Rings) -> T
     target, around = np.zeros(len(doubt)), rings.ahead(-1, 0, 1)
     for edge in np.ravel(trades).astype(int):
         target[around[:, edge]] = (0.25, 0.5, 0.25)
-    return F.binary_cross_entropy_with_logits(doubt - 4, doubt.new_tensor(target), reduction="sum") / 2
+    return F.binary_cross_entropy_with_logits(doubt + PRIOR, doubt.new_tensor(target), reduction="sum") / 2
 
 
 def _link_loss(links: Tensor, takes: np.ndarray) -> Tensor:

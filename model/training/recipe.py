@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 from tqdm import tqdm
 
 from .. import checkpoint, pretrained
+from ..backends import fast_encoder
 from ..config import Config
-from ..encoding import fast_encoder
 from ..errors import InputError
 from ..network.splitgcn import SplitGCN
 from .coco import read_instances

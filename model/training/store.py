@@ -10,8 +10,8 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from ..backends import Encode
 from ..config import Config
-from ..encoding import Encode
 from ..errors import InputError
 from .augment import make_example
 from .coco import Instance

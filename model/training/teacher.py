@@ -13,8 +13,8 @@ from safetensors.torch import load_file
 from scipy import ndimage
 from tqdm import tqdm
 
+from ..backends import torch_encoder
 from ..config import Config
-from ..encoding import torch_encoder
 from ..network.decoder import PromptDecoder
 from ..pretrained import checkpoint
 from .coco import Instance, read_instances, run_lengths, write_instances

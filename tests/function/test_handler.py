@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -141,3 +142,15 @@ def test_an_absent_gpu_is_logged_and_the_cpu_answers(start, monkeypatch):
     function = start(device="cuda")
     assert "none is usable" in function.log.getvalue()
     assert len(function.call(GOOD)[1]["shapes"]) == 2
+
+
+def test_requests_that_cvat_really_sent(function):
+    recorded = json.loads(Path(__file__).with_name("recorded_requests.json").read_text())["requests"]
+    box, clicked, undone = (
+        function.call(sent["body"].encode(), sent["headers"]["User-Agent"], sent["headers"]["Content-Type"])[1]
+        for sent in recorded
+    )
+    assert undone == box
+    for answer in (box, clicked):
+        left, right = sorted(shape["points"][-4:] for shape in answer["shapes"])
+        np.testing.assert_allclose([left, right], [(20, 18, 51, 62), (61, 18, 100, 62)], atol=2)

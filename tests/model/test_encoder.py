@@ -8,9 +8,9 @@ from drawings import SPLIT_BOX, split_scene
 from safetensors.torch import load_file
 
 from splitgcn import Predictor
+from splitgcn.backends import torch_encoder
 from splitgcn.checkpoint import load_weights
 from splitgcn.config import Config
-from splitgcn.encoding import torch_encoder
 from splitgcn.network.decoder import PromptDecoder
 from splitgcn.pretrained import checkpoint
 from splitgcn.training.metrics import iou
@@ -50,7 +50,8 @@ def test_encoder_and_decoder_compute_what_sam_does():
 def test_each_back_end_gives_pytorchs_answer(device, scale):
     image = cv2.resize(split_scene()[0], None, fx=scale, fy=scale)
     prompt = np.multiply(SPLIT_BOX, scale), [(70 * scale, 80 * scale)], [(112 * scale, 80 * scale)]
-    reference = Predictor(load_weights(), torch_encoder(Config(), CPU)).predict(image, *prompt)
+    network = load_weights()
+    reference = Predictor(network, torch_encoder(Config(), CPU), network.field).predict(image, *prompt)
     outline = Predictor.load(device=device).predict(image, *prompt)
     assert len(outline.parts) == len(reference.parts)
     assert iou(outline.mask(image.shape), reference.mask(image.shape)) > 0.985

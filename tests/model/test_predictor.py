@@ -50,7 +50,7 @@ def test_an_image_edited_in_place_is_seen_anew(predictor):
 
 def test_clicks_reuse_the_features(predictor):
     calls = []
-    counted = Predictor(predictor.network, lambda pixels: calls.append(1) or predictor._encode(pixels))
+    counted = Predictor(predictor.network, lambda pixels: calls.append(1) or predictor._encode(pixels), predictor._step)
     for clicks in ([], [(70, 80)], [(70, 80), (203, 80)]):
         counted.predict(IMAGE, SPLIT_BOX, clicks)
     assert len(calls) == 1

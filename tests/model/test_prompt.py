@@ -66,8 +66,8 @@ def test_replay_keeps_each_lists_order_and_takes_the_worse_mistake_first():
     phi = np.where(np.arange(10) < 5, 1.0, -1.0) * np.ones((10, 1))  # the left half is inside
     clicks = np.array([(0.6, 0.5, 1), (0.95, 0.5, 1), (0.2, 0.5, -1), (0.8, 0.5, -1)])
     seen = []
-    order = replay(clicks, lambda so_far, _: seen.append(len(so_far)) or phi)
-    assert (order[:, 0].tolist(), seen) == ([0.2, 0.6, 0.95, 0.8], [0, 1, 2, 3, 4])
+    order, _ = replay(clicks, lambda so_far, _: seen.append(len(so_far)) or phi)
+    assert (order[:, 0].tolist(), seen) == ([0.2, 0.6, 0.95, 0.8], [0, 1, 2, 3])
 
 
 def test_the_field_bends_only_around_a_click_that_it_gets_wrong():

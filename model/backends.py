@@ -1,0 +1,79 @@
+"""Running the two heavy networks quickly: ONNX Runtime on a CPU, and PyTorch itself on CUDA."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from .config import Config
+from .exporting import exported
+from .network.encoder import Features
+from .network.field import Field, FieldNetwork
+from .pretrained import checkpoint, load_encoder
+
+Encode = Callable[[np.ndarray], Features]  # (height, width, 3) uint8 RGB in, a batch of one out
+Step = Callable[[Features, Tensor, Tensor, Tensor, Tensor | None], Field]  # as `FieldNetwork`, for a batch of one
+
+
+def fast_encoder(config: Config, device: torch.device) -> Encode:
+    """On a CPU, the encoder with 8-bit matrices, for the two crop sizes."""
+    if device.type != "cpu":
+        return torch_encoder(config, device)
+    source = checkpoint(config).resolve()
+    identity = f"{source} {source.stat().st_size}"
+
+    @cache
+    def runner(size: int) -> Callable[..., list[Tensor]]:
+        example = {"pixels": torch.zeros(1, size, size, 3)}
+        return exported(f"encoder-{size}", identity, partial(load_encoder, config), example, quantise=True)
+
+    return lambda pixels: Features(*runner(len(pixels))(torch.tensor(pixels[None]).float()))
+
+
+def torch_encoder(config: Config, device: torch.device) -> Encode:
+    """The definition itself, for pictures of any size: in half precision on CUDA."""
+    network = load_encoder(config).to(device)
+
+    def encode(pixels: np.ndarray) -> Features:
+        with torch.autocast("cuda", enabled=device.type == "cuda"):
+            features = network(torch.tensor(pixels[None], device=device).float())
+        return Features(*(level.float() for level in features))
+
+    return encode
+
+
+def fast_field(network: FieldNetwork) -> Step:
+    """The field network with its weights as they are now."""
+    if network.head.weight.device.type != "cpu":
+        return network
+    identity = hashlib.sha256(save(network.state_dict())).hexdigest()
+    runners: dict[str, Callable[..., list[Tensor]]] = {}
+
+    def step(features: Features, box: Tensor, extent: Tensor, clicks: Tensor, previous: Tensor | None) -> Field:
+        inputs = features._asdict() | {"box": box, "extent": extent}
+        if previous is not None:
+            inputs |= {"clicks": clicks, "previous": previous}
+        name = f"{'box' if previous is None else 'click'}-{4 * features.fine.shape[1]}"
+        if name not in runners:
+            runners[name] = exported(name, identity, partial(_Flat, network), inputs)
+        return Field(*runners[name](*inputs.values()))
+
+    return step
+
+
+class _Flat(nn.Module):
+    """The field network with plain tensors for arguments, as ONNX needs them."""
+
+    def __init__(self, network: FieldNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, box: Tensor, extent: Tensor, *last: Tensor
+    ) -> Field:
+        clicks, previous = last or (box.new_zeros(1, 0, 3), None)
+        return self.network(Features(fine, middle, coarse), box, extent, clicks, previous)
