@@ -75,7 +75,7 @@ class Predictor:
             field, phi = self._field(pixels, crop, box, local / (crop.size, crop.size, 1))
             scene = Scene.of(field, torch.from_numpy(pixels).to(self.device).float(), crop.pitch, config.motion)
             rings = self.network.compose(scene, Rings.on_zero_level(phi, crop.size, config.spacing), local)
-        return to_outline([crop.to_image(ring) for ring in rings.each()], clicks, frame)
+        return to_outline([crop.to_image(ring) for ring in rings.each()], prompt.clicks, frame)
 
     def warm_up(self) -> None:
         """Answer once at each crop size, so that the first real request is as quick as the rest."""
@@ -89,7 +89,8 @@ class Predictor:
         """The box and its crop. The box grows to take in each inside click that is not well within the crop."""
         box, config = prompt.box, self.network.config
         for point in prompt.positive:
-            if np.any(np.maximum(box[0] - point, point - box[1]) > 0.7 * config.context * (box[1] - box[0]) + 1):
+            slack = np.maximum(0.7 * config.context * (box[1] - box[0]), 1.5)
+            if np.any(np.maximum(box[0] - point, point - box[1]) > slack):
                 grown = np.array([np.minimum(box[0], point), np.maximum(box[1], point)])
                 box = (grown + 0.3 * (grown - box)).clip(0, frame)  # the object goes on past the click
         return box, Crop.around(box, frame, config)

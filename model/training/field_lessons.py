@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..config import Config
 from ..network.encoder import Features
 from ..network.field import Field, FieldNetwork
 from ..network.motion import motion_loss, motion_target
@@ -60,6 +61,14 @@ def attempts(network: FieldNetwork, store: Store, rng: np.random.Generator) -> I
         yield attempt
 
 
+def miss_cost(size: int) -> float:
+    """What a missed pixel costs against an extra one, in a crop of this size.
+
+    People outline small objects generously, while shrunken and model-labelled examples are tight.
+    """
+    return 1.7 if size <= Config.small_crop else 1.0
+
+
 def field_loss(attempt: Attempt) -> tuple[Tensor, float]:
     """Cross-entropy, soft IoU, obedience to clicks and the motion field's angle; and the mean IoU, for the log."""
     phi, clicks = attempt.field.phi, attempt.episode.clicks
@@ -67,8 +76,11 @@ def field_loss(attempt: Attempt) -> tuple[Tensor, float]:
     masks = (cover[:, 0] > 0.5).cpu().numpy()
     weight = torch.tensor(np.stack([_emphasis(mask) for mask in masks]), device=phi.device)[:, None]
     chance, axes = logits.sigmoid(), (1, 2, 3)
+    miss = miss_cost(attempt.cover.shape[-1])
+    weight = weight * (1 + (miss - 1) * cover)
     entropy = F.binary_cross_entropy_with_logits(logits, cover, weight, reduction="none").mean(axes)
-    overlap, union = (chance * cover).sum(axes), (chance + cover - chance * cover).sum(axes)
+    overlap = (chance * cover).sum(axes)
+    union = overlap + (miss * (cover.sum(axes) - overlap) + chance.sum(axes) - overlap) / miss**0.5
     loss = (entropy / (cover.mean(axes) + 0.15) + 1 - overlap / (union + 1)).mean()
     if clicks.shape[1]:
         at_clicks = F.grid_sample(phi, 2 * clicks[:, None, :, :2] - 1, padding_mode="border", align_corners=False)

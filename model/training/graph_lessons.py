@@ -12,7 +12,7 @@ from ..network.field import Field
 from ..network.separator import PRIOR
 from ..network.splitgcn import SplitGCN
 from ..rings import Rings, best_successors
-from .field_lessons import attempts
+from .field_lessons import attempts, miss_cost
 from .relinks import Truth
 from .store import Store, load_batch
 
@@ -88,9 +88,9 @@ def _separation(
 def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings) -> Tensor:
     """A robust distance to the true outline, of the vertices and of the middles of the edges."""
     probes = torch.stack([points, (points + points[rings.ahead(1)[0]]) / 2])
-    distance = (scene.read(depth, probes).square() + 0.1).sqrt()
-    on_border = (torch.minimum(probes, scene.size - probes).amin(dim=-1, keepdim=True) < 0.5).detach()
-    return (distance / 3).log1p().masked_fill(on_border, 0).mean()
+    inside = scene.read(depth, probes)
+    cost = torch.where(inside > 0, miss_cost(scene.size), 1)
+    return (cost * (((inside.square() + 0.1).sqrt() - 0.1**0.5) / 3).log1p()).mean()
 
 
 def _with_trades(tails: np.ndarray, trades: list[tuple[int, int]], rings: Rings) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from drawings import encoded, split_scene
@@ -44,7 +45,7 @@ def test_jpegs_give_nearly_the_same_pixels(mode, progressive):
         (Image.fromarray(GRAY).convert("LA"), "TIFF"),
         (Image.fromarray(GRAY * np.uint16(16)), "PNG"),  # 12 bits in 16
         (Image.fromarray(GRAY * np.uint16(257)), "PNG"),
-        (Image.fromarray(GRAY * np.uint16(200) + 900), "TIFF"),
+        (Image.fromarray(GRAY * np.uint16(20) + 30000), "TIFF"),
         (Image.fromarray((GRAY * np.uint16(257)).astype(">u2")), "TIFF"),
         (Image.fromarray(GRAY * np.int32(1000) - 70000), "TIFF"),
         (Image.fromarray(GRAY / np.float32(255)), "TIFF"),
@@ -53,6 +54,20 @@ def test_jpegs_give_nearly_the_same_pixels(mode, progressive):
 )
 def test_gray_of_any_depth_gives_the_same_pixels(image, kind):
     np.testing.assert_allclose(decode(encoded(image, kind)), np.dstack([GRAY] * 3), atol=1)
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+@pytest.mark.parametrize("kind", [".png", ".tiff"])
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA"])
+def test_a_deep_copy_of_a_picture_keeps_its_contrast(mode, kind, white):
+    deep = np.round(np.array(COLOUR.convert(mode)) * (white / 255)).astype(np.uint16)
+    _, data = cv2.imencode(kind, deep if mode == "L" else deep[..., [2, 1, 0, 3][: len(mode)]])
+    np.testing.assert_array_equal(decode(data.tobytes()), COLOUR.convert(mode).convert("RGB"))
+
+
+@pytest.mark.parametrize("value", [np.nan, 7.0])
+def test_a_flat_deep_picture_is_black(value):
+    assert not decode(encoded(np.full((4, 4), value, np.float32), "TIFF")).any()
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "BMP"])
