@@ -14,7 +14,7 @@ from splitgcn.prompt import Prompt
 
 MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20
-FRAME_CACHE_BYTES = 256 * 2**20
+FRAME_CACHE_BYTES = 128 * 2**20
 
 
 class NoBoxError(InputError):

@@ -29,7 +29,7 @@ class Workload:
         rng, (width, height) = np.random.default_rng(list(self.name.encode())), self.frame
         image = cv2.resize(rng.integers(110, 200, (9, 12, 3), np.uint8), self.frame, interpolation=cv2.INTER_CUBIC)
         cv2.circle(image, (width // 2, height // 2), self.side // 2, (190, 50, 40), -1, cv2.LINE_AA)
-        for x in np.linspace(*self.box[:, 0], self.parts + 1)[1:-1].astype(int):
+        for x in np.linspace(self.box[0, 0], self.box[1, 0], self.parts + 1)[1:-1].astype(int):
             cv2.line(image, (x, 0), (x, height), (40, 60, 90), max(2, self.side // (3 * self.parts + 8)))
         grain = cv2.blur(rng.integers(0, 12, (256, 256, 3), np.uint8), (2, 2))
         return image + np.tile(grain, (height // 256 + 1, width // 256 + 1, 1))[:height, :width]

@@ -38,6 +38,7 @@ def exported(
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
+    options.enable_mem_pattern = False  # it would hold a second copy of the working memory, and gains no speed
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to the next network
     session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
     names = list(example)

@@ -36,10 +36,10 @@ class Predictor:
     def __init__(self, network: SplitGCN, encode: Encode, step: Step) -> None:
         self.network, self._encode, self._step = network.eval(), encode, step
         self.device = network.field.head.weight.device
-        self._crops = Cache[np.ndarray](16 * MEGABYTE, lambda pixels: pixels.nbytes)
-        self._features = Cache[Features](64 * MEGABYTE, lambda features: sum(level.nbytes for level in features))
-        self._fields = Cache[Field](48 * MEGABYTE, lambda field: sum(maps.nbytes for maps in field))
-        self._phis = Cache[np.ndarray](32 * MEGABYTE, lambda phi: phi.nbytes)
+        self._crops = Cache[np.ndarray](12 * MEGABYTE, lambda pixels: pixels.nbytes)
+        self._features = Cache[Features](48 * MEGABYTE, lambda features: sum(level.nbytes for level in features))
+        self._fields = Cache[Field](24 * MEGABYTE, lambda field: sum(maps.nbytes for maps in field))
+        self._phis = Cache[np.ndarray](16 * MEGABYTE, lambda phi: phi.nbytes)
         self._lock = threading.Lock()
 
     @classmethod

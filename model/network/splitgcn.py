@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 from torch import Tensor, nn
 
 from ..config import Config
@@ -28,7 +29,7 @@ class SplitGCN(nn.Module):
             if not len(rings.sizes):
                 break
             moved = self.graph(scene, rings, index / self.config.rounds)
-            rings = Rings(moved.points.cpu().numpy().astype(float), rings.sizes)
+            rings = Rings(_short_of_clicks(rings.points, moved.points.cpu().numpy(), clicks), rings.sizes)
             if self.config.separate:
                 rings = self._separated(scene, rings, moved.features, clicks)
         return rings
@@ -42,6 +43,12 @@ class SplitGCN(nn.Module):
         keep = (verdict.keep.cpu().numpy() > 0) | _asked_for(rings, clicks)
         keep[rings.areas.argmax()] = True
         return rings.relinked(tails, best_successors(verdict.links.cpu().numpy()), keep, self.config.spacing)
+
+
+def _short_of_clicks(start: np.ndarray, end: np.ndarray, clicks: np.ndarray) -> np.ndarray:
+    """Each vertex moved from `start` towards `end`, but at most half as far as the nearest click is from it."""
+    room = cdist(start, clicks[:, :2]).min(axis=1, initial=np.inf) / 2
+    return start + (end - start) * np.minimum(room / np.hypot(*(end - start).T).clip(1e-9), 1)[:, None]
 
 
 def _asked_for(rings: Rings, clicks: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def _bar(
         alpha = alpha * np.clip(along * rng.choice([-1, 1]) + side * rng.uniform(0.1, 0.6), 0, 1)  # it ends
     start = rng.uniform(0, 1, 2) * source.shape[1::-1]
     lookup = np.dstack([across * rng.uniform(0.1, 1), along * rng.uniform(0.02, 0.6)]) + start
-    skin = cv2.remap(source, lookup.astype(np.float32), np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    skin = cv2.remap(source, lookup.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     shade = 1 + rng.uniform(-0.25, 0.25) * np.clip(across / radius, -1, 1)
     return skin * shade[..., None], alpha.astype(np.float32)
 

@@ -32,6 +32,13 @@ def test_a_click_far_outside_the_box_brings_the_rest_in(predictor):
     assert iou(predictor.predict(image, (40, 50, 120, 111), [(185, 80)]).mask(image.shape), truth) > 0.9
 
 
+def test_a_click_on_a_speck_far_from_the_outline_draws_no_tongue_to_it(predictor):
+    body, speck = ellipse((60, 80), (40, 40)), ellipse((190, 80), (1, 1))
+    image = painted([(body | speck, (200, 50, 40))])
+    mask = predictor.predict(image, (20, 40, 192, 121), positive=[(190, 80), (60, 80)]).mask(image.shape)
+    assert mask[80, [60, 145, 190]].tolist() == [True, False, True]
+
+
 def test_the_answer_depends_on_the_request_alone(predictor):
     prompt = SPLIT_BOX, [(70, 80), (160, 60)], [(112, 80)]
     fresh = Predictor.load().predict(IMAGE, *prompt).to_json()

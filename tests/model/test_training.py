@@ -13,7 +13,7 @@ from splitgcn.training import loop, metrics, recipe, teacher
 from splitgcn.training.annotator import next_click, tight_box
 from splitgcn.training.augment import make_example
 from splitgcn.training.coco import read_instances
-from splitgcn.training.occlusion import occlude
+from splitgcn.training.occlusion import _bar, occlude
 
 CPU = torch.device("cpu")
 
@@ -98,6 +98,14 @@ def test_occlusion_removes_from_the_truth_what_it_paints_over(coco):
         assert np.median(hidden[cover > 0.99]) == pytest.approx(200, abs=0.1)
         split += len(metrics.pieces(cover > 0.5)) > 1
     assert split >= 8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_bar_wears_an_unscrambled_patch_of_its_source(seed):
+    ramps = np.dstack([*np.indices((200, 200)), np.zeros((200, 200))]).astype(np.uint8)
+    skin, _ = _bar(ramps, (90, 120), np.array([60, 45]), 200, 1.0, np.random.default_rng(seed))
+    steps = [np.abs(np.diff(skin, axis=axis)).mean() for axis in (0, 1)]
+    assert 0 < max(steps) < 1.5
 
 
 @pytest.mark.parametrize("seed", range(12))
