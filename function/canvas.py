@@ -32,19 +32,26 @@ def part_masks(part: Part, prompt: Prompt, shape: tuple[int, ...]) -> list[Patch
         _draw_thin_stretches(mask, rings[0])
     if shapely.Polygon(rings[0]).area < 3 * max(width, height):
         mask = _thickened(mask)
-    slits = _slits(rings, inside, outside)
+    slits, clicked = _slits(rings, inside, outside), _pixels(inside, mask)
+    held = mask[clicked]
     if slits:
         lines = cv2.polylines(np.zeros_like(mask), np.floor(slits).astype(np.int32), False, 1, 1, cv2.LINE_4)
         mask &= 1 - cv2.dilate(lines, BLOCK)  # the narrowest cut that the browser's growing leaves open
-    columns, rows = outside[np.all((outside >= 0) & (outside < (width, height)), axis=1)].astype(int).T
-    mask[rows, columns] = 0
+    mask[clicked], mask[_pixels(outside, mask)] = held, 0
 
     pieces = [mask]
     if slits or islands != 1:
         count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
         if count > 2:  # a slit has cut a wall that was open elsewhere; crumbs beside it go
-            pieces = [(labels == n).view(np.uint8) for n in range(1, count) if stats[n, cv2.CC_STAT_AREA] > 2]
+            kept = {*np.flatnonzero(stats[:, cv2.CC_STAT_AREA] > 2), *labels[clicked]} - {0}
+            pieces = [(labels == n).view(np.uint8) for n in sorted(kept)]
     return [Patch(piece.view(bool), *origin.tolist()) for piece in pieces if piece.any()]
+
+
+def _pixels(points: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the points that lie on the mask's grid."""
+    columns, rows = points[np.all((points >= 0) & (points < mask.shape[::-1]), axis=1)].astype(int).T
+    return rows, columns
 
 
 def _islands(mask: np.ndarray) -> int:

@@ -77,6 +77,12 @@ def test_a_small_hole_opens_only_when_clicked_and_slits_spare_inside_clicks():
     assert mask[[57, 60, 62], 15].all()
 
 
+def test_a_slit_with_no_way_round_the_clicks_still_honours_them():
+    clicks = np.array([(x, y) for x in range(10, 24) for y in range(10, 24) if not (13 <= x < 21 and 13 <= y < 21)])
+    mask = np.any(shapes(shapely.Polygon(square(10, 10, 24, 24), [square(13, 13, 21, 21)]), positive=clicks), axis=0)
+    assert mask[clicks[:, 1], clicks[:, 0]].all()
+
+
 @pytest.mark.parametrize(
     "sliver",
     [
