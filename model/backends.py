@@ -29,7 +29,7 @@ def fast_encoder(config: Config, device: torch.device) -> Encode:
     @cache
     def runner(size: int) -> Callable[..., list[Tensor]]:
         example = {"pixels": torch.zeros(1, size, size, 3)}
-        return exported(f"encoder-{size}", identity, partial(load_encoder, config), example, quantise=True)
+        return exported(f"encoder-{size}", identity, partial(load_encoder, config), example, quantise="MatMul")
 
     return lambda pixels: Features(*runner(len(pixels))(torch.tensor(pixels[None]).float()))
 
@@ -47,7 +47,7 @@ def torch_encoder(config: Config, device: torch.device) -> Encode:
 
 
 def fast_field(network: FieldNetwork) -> Step:
-    """The field network with its weights as they are now."""
+    """The field network with its weights as they are now. On a CPU, its transformer has 8-bit matrices."""
     if network.head.weight.device.type != "cpu":
         return network
     identity = hashlib.sha256(save(network.state_dict())).hexdigest()
@@ -59,7 +59,7 @@ def fast_field(network: FieldNetwork) -> Step:
             inputs |= {"clicks": clicks, "previous": previous}
         name = f"{'box' if previous is None else 'click'}-{4 * features.fine.shape[1]}"
         if name not in runners:
-            runners[name] = exported(name, identity, partial(_Flat, network), inputs)
+            runners[name] = exported(name, identity, partial(_Flat, network), inputs, quantise="_proj|mlp")
         return Field(*runners[name](*inputs.values()))
 
     return step

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,11 +22,11 @@ SOURCES = [HERE / "backends.py", HERE / "exporting.py", *sorted((HERE / "network
 
 
 def exported(
-    name: str, identity: str, build: Callable[[], nn.Module], example: dict[str, Tensor], *, quantise: bool = False
+    name: str, identity: str, build: Callable[[], nn.Module], example: dict[str, Tensor], *, quantise: str
 ) -> Callable[..., list[Tensor]]:
     """The module that `build` makes, for inputs shaped like `example`, in which only the number of `clicks` may vary.
 
-    `identity` must change whenever its weights do.
+    `identity` must change whenever its weights do. Matrix products whose names match `quantise` become 8-bit.
     """
     stamp = "".join([identity, onnxruntime.__version__, *(source.read_text("utf-8") for source in SOURCES)])
     folder = Path(os.environ.get("SPLITGCN_CACHE") or Path.home() / ".cache" / "splitgcn")
@@ -45,13 +46,15 @@ def exported(
 
     def run(*inputs: Tensor) -> list[Tensor]:
         feed = {name: value.numpy() for name, value in zip(names, inputs, strict=True)}
-        return [torch.from_numpy(value) for value in session.run(None, feed)]
+        # Copies, since a cached output would pin a block of the session's working memory.
+        return [torch.from_numpy(value.copy()) for value in session.run(None, feed)]
 
     return run
 
 
-def _export(module: nn.Module, example: dict[str, Tensor], quantise: bool, file: Path) -> None:
-    from onnxruntime.quantization import quantize_dynamic  # slow to import, and needed once
+def _export(module: nn.Module, example: dict[str, Tensor], quantise: str, file: Path) -> None:
+    import onnx  # these are slow to import, and needed once
+    from onnxruntime.quantization import quantize_dynamic
 
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         draft, inputs = Path(scratch, file.name), tuple(value.clone() for value in example.values())
@@ -59,8 +62,9 @@ def _export(module: nn.Module, example: dict[str, Tensor], quantise: bool, file:
         torch.onnx.export(
             module.eval(), inputs, draft, input_names=list(example), dynamic_axes=axes, opset_version=20, dynamo=False
         )
-        if quantise:  # seven bits for the weights keep AVX2's 16-bit sums from saturating
-            quantize_dynamic(draft, draft, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+        nodes = [node.name for node in onnx.load(draft).graph.node if re.search(quantise, node.name)]
+        # Seven bits for the weights keep AVX2's 16-bit sums from saturating.
+        quantize_dynamic(draft, draft, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=nodes)
         draft.replace(file)
 
 
