@@ -26,14 +26,14 @@ def make_example(
     instance: Instance, donor: Instance, side: float, config: Config, rng: np.random.Generator
 ) -> Example | None:
     """A crop of the object, scaled to `side` pixels across, or None where too little of it is left."""
-    image, cover = _surroundings(instance, max(side, min(instance.side, 2 * side, 128)))
+    working = max(side, min(instance.side, 2 * side, 128))  # paste at a finer scale, then shrink
+    image, cover = _surroundings(instance, working)
     image, cover = _turned(image, cover, rng)
     if (cover > 0.5).any() and rng.random() < OCCLUDED:
         hidden, left = occlude(image, cover, donor, rng)
         if left.sum() > 0.4 * cover.sum():
             image, cover = hidden, left
-    scale = side / max(side, min(instance.side, 2 * side, 128))
-    image, cover = (_scaled(layer, scale) for layer in (image, cover))
+    image, cover = (_scaled(layer, side / working) for layer in (image, cover))
     if np.count_nonzero(cover > 0.5) < 30:
         return None
     frame = cover.shape[1], cover.shape[0]
@@ -45,8 +45,7 @@ def make_example(
 
 def _surroundings(instance: Instance, side: float) -> tuple[np.ndarray, np.ndarray]:
     """The object with room around it, as float32, at the scale that makes it `side` across."""
-    box = np.reshape(instance.bbox, (2, 2)).cumsum(axis=0)
-    room = Crop.around(box, instance.size[::-1], Config(context=0.4))
+    room = Crop.around(instance.box, instance.size[::-1], Config(context=0.4))
     window = np.s_[room.top : room.bottom, room.left : room.right]
     image, mask = instance.image()[window], instance.mask()[window]
     return _scaled(image, side / instance.side), _scaled(mask, side / instance.side)

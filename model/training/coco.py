@@ -28,6 +28,11 @@ class Instance:
     def side(self) -> float:
         return float(np.sqrt(self.bbox[2] * self.bbox[3]))
 
+    @property
+    def box(self) -> np.ndarray:
+        """`bbox` as two corners."""
+        return np.reshape(self.bbox, (2, 2)).cumsum(axis=0)
+
     def image(self) -> np.ndarray:
         image = read_image(self.file)
         if image.shape[:2] != self.size:

@@ -17,6 +17,7 @@ from ..backends import torch_encoder
 from ..config import Config
 from ..network.decoder import PromptDecoder
 from ..pretrained import checkpoint
+from .annotator import tight_box
 from .coco import Instance, read_instances, run_lengths, write_instances
 from .metrics import iou
 
@@ -38,7 +39,7 @@ class Teacher:
         method = cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC
         features = self.encode(cv2.resize(image, size, interpolation=method))
         for instance in instances:
-            box = np.reshape(instance.bbox, (1, 2, 2)).cumsum(axis=1) / (width, height)
+            box = instance.box[None] / (width, height)
             prompt = torch.tensor(box, dtype=torch.float32, device=self.device)
             logits = self.decoder(features, prompt, prompt.new_zeros(1, 0, 3), None).logits
             yield cv2.resize(logits[0, 0].cpu().numpy(), (width, height), interpolation=cv2.INTER_CUBIC)
@@ -85,9 +86,7 @@ def _sharpened(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
 def _trusted(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
     """The teacher's mask, if it is decided and fills the person's box."""
     mask = _without_specks(logits > 0)
-    found, wanted = (
-        np.reshape(box, (2, 2)).cumsum(0) for box in (cv2.boundingRect(mask.view(np.uint8)), instance.bbox)
-    )
+    found, wanted = tight_box(mask), instance.box
     fits = np.all(np.abs(found - wanted) <= 2 + 0.06 * (wanted[1] - wanted[0]))
     return mask if fits and iou(logits > 1, logits > -1) > 0.9 else None
 
