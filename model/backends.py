@@ -20,18 +20,19 @@ Step = Callable[[Features, Tensor, Tensor, Tensor, Tensor | None], Field]  # as 
 
 
 def fast_encoder(config: Config, device: torch.device) -> Encode:
-    """On a CPU, the encoder with 8-bit matrices, for the two crop sizes."""
+    """On a CPU, the encoder with 8-bit matrices, exported once for each size of picture."""
     if device.type != "cpu":
         return torch_encoder(config, device)
     source = checkpoint(config).resolve()
     identity = f"{source} {source.stat().st_size}"
 
     @cache
-    def runner(size: int) -> Callable[..., list[Tensor]]:
-        example = {"pixels": torch.zeros(1, size, size, 3)}
-        return exported(f"encoder-{size}", identity, partial(load_encoder, config), example, quantise="MatMul")
+    def runner(height: int, width: int) -> Callable[..., list[Tensor]]:
+        example = {"pixels": torch.zeros(1, height, width, 3)}
+        build = partial(load_encoder, config)
+        return exported(f"encoder-{width}x{height}", identity, build, example, quantise="MatMul")
 
-    return lambda pixels: Features(*runner(len(pixels))(torch.tensor(pixels[None]).float()))
+    return lambda pixels: Features(*runner(*pixels.shape[:2])(torch.tensor(pixels[None]).float()))
 
 
 def torch_encoder(config: Config, device: torch.device) -> Encode:

@@ -10,8 +10,10 @@ from ..crop import Crop
 from .annotator import loose_box, tight_box
 from .coco import Instance
 from .occlusion import occlude
+from .tethers import tether
 
 OCCLUDED = 0.35  # the share of crops with something pasted in front
+TETHERED = 0.04  # and with lines attached
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,23 @@ class Example:
 
 
 def make_example(
-    instance: Instance, donor: Instance, side: float, config: Config, rng: np.random.Generator
+    instance: Instance, donor: Instance, side: float, config: Config, rng: np.random.Generator, staging: float = 1
 ) -> Example | None:
-    """A crop of the object, scaled to `side` pixels across, or None where too little of it is left."""
+    """A crop of the object, scaled to `side` pixels across, or None where too little of it is left.
+
+    `staging` scales the chance that something is pasted in.
+    """
+    chance = rng.random() / staging
     working = max(side, min(instance.side, 2 * side, 128))  # paste at a finer scale, then shrink
-    image, cover = _surroundings(instance, working)
+    image, cover = _surroundings(instance, working, 2 if chance < TETHERED else 0.4)
     image, cover = _turned(image, cover, rng)
-    if (cover > 0.5).any() and rng.random() < OCCLUDED:
+    if not (cover > 0.5).any():
+        return None
+    if chance < TETHERED:
+        image, cover = tether(image, cover, rng)
+    elif chance < TETHERED + OCCLUDED:
         hidden, left = occlude(image, cover, donor, rng)
-        if left.sum() > 0.4 * cover.sum():
+        if left.sum() > 0.22 * cover.sum():
             image, cover = hidden, left
     image, cover = (_scaled(layer, side / working) for layer in (image, cover))
     if np.count_nonzero(cover > 0.5) < 30:
@@ -43,9 +53,9 @@ def make_example(
     return Example(crop.cut(_rephotographed(image, rng)), cover, crop.to_crop(box) / crop.size, np.array(crop.extent))
 
 
-def _surroundings(instance: Instance, side: float) -> tuple[np.ndarray, np.ndarray]:
+def _surroundings(instance: Instance, side: float, context: float) -> tuple[np.ndarray, np.ndarray]:
     """The object with room around it, as float32, at the scale that makes it `side` across."""
-    room = Crop.around(instance.box, instance.size[::-1], Config(context=0.4))
+    room = Crop.around(instance.box, instance.size[::-1], Config(context=context))
     window = np.s_[room.top : room.bottom, room.left : room.right]
     image, mask = instance.image()[window], instance.mask()[window]
     return _scaled(image, side / instance.side), _scaled(mask, side / instance.side)

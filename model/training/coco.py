@@ -33,6 +33,12 @@ class Instance:
         """`bbox` as two corners."""
         return np.reshape(self.bbox, (2, 2)).cumsum(axis=0)
 
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """The rows and columns of its box."""
+        left, top, width, height = map(int, self.bbox)
+        return np.s_[top : top + height, left : left + width]
+
     def image(self) -> np.ndarray:
         image = read_image(self.file)
         if image.shape[:2] != self.size:

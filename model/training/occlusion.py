@@ -14,7 +14,7 @@ def occlude(
     points = np.column_stack([columns, rows])
     side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
     source = donor.image()
-    if rng.random() < 0.6:
+    if rng.random() < 0.5:
         heading = rng.choice([np.pi / 2, 0, rng.uniform(0, np.pi)], p=[0.55, 0.1, 0.35])
         count = rng.choice([1, 2, 3], p=[0.72, 0.2, 0.08])
         layers = [_bar(source, cover.shape, rng.choice(points), side / count**0.5, heading, rng) for _ in range(count)]
@@ -52,12 +52,14 @@ def _bar(
 def _cutout(
     source: np.ndarray, donor: Instance, shape: tuple[int, ...], at: np.ndarray, side: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The donor object, narrowed so that it tends to cross the object without hiding it."""
-    left, top, width, height = map(int, donor.bbox)
-    size = side * np.array([rng.uniform(0.2, 0.6), rng.uniform(0.9, 1.8)])
-    size = np.maximum(size if height >= width else size[::-1], 3).astype(int)
-    window = np.s_[top : top + height, left : left + width]
-    layer = np.dstack([source[window], donor.mask()[window]]).astype(np.float32)
+    """The donor object, either narrowed so that it crosses the object, or in its own shape and hiding much of it."""
+    width, height = donor.bbox[2:]
+    if rng.random() < 0.5:
+        size = side * np.array([rng.uniform(0.2, 0.6), rng.uniform(0.9, 1.8)])[:: 1 if height >= width else -1]
+    else:
+        size = side * rng.uniform(0.5, 1.15) * np.array([width, height]) / donor.side
+    size = np.maximum(size, 3).astype(int)
+    layer = np.dstack([source[donor.window], donor.mask()[donor.window]]).astype(np.float32)
     layer = cv2.resize(layer, size.tolist(), interpolation=cv2.INTER_AREA)
     placement = cv2.getRotationMatrix2D((size / 2).tolist(), rng.normal(0, 12), 1)
     placement[:, 2] += at - size / 2

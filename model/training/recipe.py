@@ -20,6 +20,7 @@ from .coco import read_instances
 from .field_lessons import attempts, field_loss
 from .graph_lessons import graph_losses
 from .loop import Budget, optimise
+from .sampling import at_every_scale
 from .store import Store
 
 SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2}  # of the minutes
@@ -51,7 +52,7 @@ def prepare(
 ) -> None:
     """Add augmented, encoded crops to the store until the budget is spent. A step is one crop."""
     drawn, taught = read_instances(data), read_instances(data, teacher) if teacher else []
-    crops = store.fill(drawn, taught, config, fast_encoder(config, device), seed, large_share)
+    crops = store.fill(at_every_scale(drawn, taught, config, seed, large_share), fast_encoder(config, device))
     started = time.monotonic()
     for count, _ in enumerate(tqdm(crops, "Encoding crops", unit="crop", mininterval=1), start=1):
         if budget.used(time.monotonic() - started, count) >= 1:

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from scipy import ndimage
 from tqdm import tqdm
 
-from ..backends import torch_encoder
+from ..backends import fast_encoder
 from ..config import Config
 from ..network.decoder import PromptDecoder
 from ..pretrained import checkpoint
@@ -27,7 +27,7 @@ LANDSCAPE = (896, 672)  # whole attention windows, at half the cost of 1024 x 10
 
 class Teacher:
     def __init__(self, device: torch.device) -> None:
-        self.device, self.encode, self.decoder = device, torch_encoder(Config(), device), PromptDecoder()
+        self.device, self.encode, self.decoder = device, fast_encoder(Config(), device), PromptDecoder()
         self.decoder.load_sam(load_file(checkpoint(Config())))
         self.decoder.to(device)
 
