@@ -10,7 +10,7 @@ ENV PIP_NO_CACHE_DIR=1 HF_HOME=/opt/splitgcn/hub SPLITGCN_CACHE=/opt/splitgcn/ca
 
 COPY deploy/requirements.txt deploy/cuda-constraints.txt /opt/splitgcn/
 RUN if [ "$FLAVOUR" = cpu ]; then \
-        pip install --no-deps --index-url https://download.pytorch.org/whl/cpu "$(grep ^torch== /opt/splitgcn/requirements.txt)"; \
+        pip install --no-deps --index-url https://download.pytorch.org/whl/cpu $(grep ^torch /opt/splitgcn/requirements.txt); \
     fi
 RUN pip install -r /opt/splitgcn/requirements.txt -c /opt/splitgcn/cuda-constraints.txt
 

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from importlib.metadata import version
 
 from splitgcn import commands
+from splitgcn.client import commands as client_commands
 from splitgcn.errors import InputError
 from splitgcn.function import commands as function_commands
+from splitgcn.training import commands as training_commands
 
 from . import commands as deploy_commands
 
-TRAIN_EXTRA = ("pycocotools", "tqdm")
+TRAIN_EXTRA = ("cvat_sdk", "matplotlib", "pycocotools", "tqdm")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -21,11 +23,11 @@ def main(argv: list[str] | None = None) -> int:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(run: Callable[[Namespace], None]) -> ArgumentParser:
-        command = subparsers.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        command = subparsers.add_parser(run.__name__.replace("_", "-"), help=run.__doc__, description=run.__doc__)
         command.set_defaults(run=run)
         return command
 
-    for module in (commands, function_commands, deploy_commands):
+    for module in (commands, function_commands, deploy_commands, client_commands, training_commands):
         module.register(add)
     args = parser.parse_args(argv)
     logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
@@ -36,7 +38,7 @@ def main(argv: list[str] | None = None) -> int:
     except (InputError, OSError) as error:
         return _failed(str(error))
     except ModuleNotFoundError as error:
-        if error.name not in TRAIN_EXTRA:
+        if str(error.name).partition(".")[0] not in TRAIN_EXTRA:
             raise
         return _failed("this command needs the train extra. In a clone, run: pip install '.[train]'")
     except KeyboardInterrupt:

@@ -8,25 +8,24 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from splitgcn.commands import AddCommand
+from splitgcn.commands import AddCommand, add_weights
 from splitgcn.errors import InputError
 from splitgcn.function.commands import add_output_option
 
 from . import rollout
 from .doctor import Finding, check_function, check_machine, check_port
 from .host import Host
-from .staging import DEFAULT_NAME, Function, check_name, stage
+from .staging import DEFAULT_NAME, DEFAULT_NAMES, Function, check_name, method_of, stage
 
 START_SECONDS = 60  # for Docker's health check to pass, after nuctl has seen the function ready
 
 
 def register(add: AddCommand) -> None:
-    command = add_output_option(add(deploy))
+    command = add_weights(add_output_option(add(deploy)))
     flavour = command.add_mutually_exclusive_group()
     flavour.add_argument("--gpu", action="store_true", help="the default where Docker can use an NVIDIA GPU")
     flavour.add_argument("--cpu", action="store_true", help="an image without CUDA")
-    command.add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
-    command.add_argument("--name", default=DEFAULT_NAME, help="another name deploys beside the first function")
+    command.add_argument("--name", help="another name deploys beside the first function (default: the method's)")
     command.add_argument("--port", type=int, help="default: the one it had, or the first free one from 31710")
     command.add_argument("--dry-run", action="store_true", help="stage the folder and print the commands")
 
@@ -37,11 +36,13 @@ def register(add: AddCommand) -> None:
 
 def deploy(args: Namespace) -> None:
     """Build the function and start it beside the CVAT on this machine."""
+    method = method_of(args.weights, args.method)
+    args.name = DEFAULT_NAMES[method] if args.name is None else args.name
     check_name(args.name)
     host = Host()
     gpu = args.gpu or (not args.cpu and host.has_gpu)
     port = rollout.choose_port(host, args.name, args.port)
-    function = Function(args.name, gpu, args.output or Function.output, port, args.weights)
+    function = Function(args.name, gpu, args.output or Function.output, port, args.weights, method)
     if _report([*check_machine(host, gpu), *check_port(host, args.name, port)]) and not args.dry_run:
         raise InputError("nothing was deployed")
 

@@ -35,4 +35,5 @@ def _request() -> str:
     ImageDraw.Draw(picture).ellipse((30, 20, 130, 100), "firebrick")
     picture.save(file, "PNG")
     image = base64.b64encode(file.getvalue()).decode()
-    return json.dumps({"image": image, "obj_bbox": [[30, 20], [131, 101]], "pos_points": [[80, 60]], "neg_points": []})
+    extremes = [[31, 60], [80, 21], [129, 60], [80, 99]]  # with the box as well, it suits either method
+    return json.dumps({"image": image, "obj_bbox": [[30, 20], [131, 101]], "pos_points": extremes, "neg_points": []})

@@ -9,13 +9,21 @@ from typing import Any
 import yaml
 
 import splitgcn.function
+from splitgcn.config import BUNDLED, FILE
 from splitgcn.errors import InputError
 
 HERE = Path(__file__).parent
 TEMPLATE = (HERE / "function.yaml").read_text()
 DEFAULT_NAME: str = yaml.safe_load(TEMPLATE)["metadata"]["name"]
+DEFAULT_NAMES = {"splitgcn": DEFAULT_NAME, "delse": "delse"}
 DEFAULT_PORT: int = yaml.safe_load(TEMPLATE)["spec"]["triggers"]["http"]["attributes"]["port"]
 MASK_HELP = "Draw a box around the whole object, then left-click what is missing and right-click what is too much."
+DELSE_ANNOTATIONS = {
+    "name": "DELSE",
+    "min_pos_points": "4",
+    "help_message": "Click the object's top, bottom, left and right. "
+    "Then left-click what is missing and right-click what is too much.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Function:
     output: str = "polygons"
     port: int | None = DEFAULT_PORT  # None publishes no port
     weights: Path | None = None
+    method: str = "splitgcn"  # or "delse", which takes extreme points and no box
 
     @property
     def flavour(self) -> str:
@@ -41,10 +50,15 @@ class Function:
         config = yaml.safe_load(TEMPLATE)
         annotations, spec = config["metadata"]["annotations"], config["spec"]
         config["metadata"]["name"], spec["build"]["baseImage"] = self.name, self.base_image
-        if self.name != DEFAULT_NAME:
-            annotations["name"] += f" ({self.name})"
-        if self.output == "mask":
+        if self.method == "delse":
+            annotations |= DELSE_ANNOTATIONS
+            del annotations["startswith_box"]  # CVAT takes any text as true
+            if self.output != "mask":
+                annotations["help_message"] = f'Turn on "Convert masks to polygons". {annotations["help_message"]}'
+        elif self.output == "mask":
             annotations["help_message"] = MASK_HELP
+        if self.name != DEFAULT_NAMES[self.method]:
+            annotations["name"] += f" ({self.name})"
         values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}
         spec["env"] = [entry | {"value": values.get(entry["name"], entry["value"])} for entry in spec["env"]]
         if not self.gpu:
@@ -60,9 +74,18 @@ def check_name(name: str) -> None:
         raise InputError(f"a name is up to 40 small letters, digits and hyphens, starting with a letter; not {name!r}")
 
 
+def method_of(weights: Path | None, method: str | None) -> str:
+    """How CVAT must prompt these weights, which are checked on the way."""
+    if weights:
+        from splitgcn.checkpoint import load_weights  # only now is PyTorch needed
+
+        method = load_weights(weights, method).config.method
+    return "delse" if method == "delse" else "splitgcn"
+
+
 def stage(function: Function, folder: Path) -> None:
     """Fill an empty folder with all that the image needs, and nothing else."""
-    clutter = shutil.ignore_patterns("__pycache__", "function", "deploy")
+    clutter = shutil.ignore_patterns("__pycache__", "function", "client", "deploy", "page", "weights")
     shutil.copytree(Path(splitgcn.__file__).parent, folder / "model", ignore=clutter)
     shutil.copytree(Path(splitgcn.function.__file__).parent, folder / "function", ignore=clutter)
     (folder / "deploy").mkdir()
@@ -70,8 +93,5 @@ def stage(function: Function, folder: Path) -> None:
         shutil.copyfile(pins, folder / "deploy" / pins.name)
     shutil.copyfile(HERE / "Dockerfile", folder / "Dockerfile")
     (folder / "function.yaml").write_text(yaml.safe_dump(function.config(), sort_keys=False))
-    if function.weights:
-        from splitgcn.checkpoint import FILE, load_weights  # only now is PyTorch needed
-
-        load_weights(function.weights)
-        shutil.copyfile(function.weights / FILE, folder / "model" / "weights" / FILE)
+    (folder / "model" / "weights").mkdir()  # the image's one set, whichever method it is for
+    shutil.copyfile((function.weights or BUNDLED[function.method]) / FILE, folder / "model" / "weights" / FILE)

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from pathlib import Path
 
-from splitgcn.commands import AddCommand, add_model_options
+from splitgcn.commands import AddCommand, add_device, add_model_options
 
 from .settings import OUTPUTS, Settings
 
@@ -12,14 +13,14 @@ def register(add: AddCommand) -> None:
     command = add_output_option(add_model_options(add(serve)))
     command.add_argument("--port", type=int, default=8080, help="default: 8080")
     command.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1. Requests are not authenticated")
-    add_model_options(add(bench))
+    add_device(add(bench)).add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
 
 
 def serve(args: Namespace) -> None:
-    """Answer CVAT's interactor requests over HTTP, without Nuclio."""
+    """Answer CVAT's interactor requests over HTTP, without Nuclio, and show a page to try it on."""
     from .server import Server
 
-    given = {name: value for name in ("weights", "device", "output") if (value := getattr(args, name))}
+    given = {name: value for name in ("weights", "method", "device", "output") if (value := getattr(args, name))}
     with Server(args.host, args.port, replace(Settings.from_environment(), **given)) as server:
         print(f"Listening on http://{args.host}:{server.server_port}", flush=True)
         server.serve_forever()

@@ -9,8 +9,9 @@ import orjson
 import torch
 
 from splitgcn.devices import follow_cpu_limit
-from splitgcn.errors import ImageError, InputError, LimitError
-from splitgcn.function.request import Frames, NoBoxError, Request
+from splitgcn.dragging import nearest_vertex
+from splitgcn.errors import ImageError, IncompleteError, InputError, LimitError
+from splitgcn.function.request import Frames, Request
 from splitgcn.function.response import respond
 from splitgcn.function.settings import Settings, find_version
 from splitgcn.predictor import Predictor
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from nuclio_sdk import Context, Event, Response
 
 # CVAT shows the annotator the status alone, so each kind of fault has its own.
-STATUSES = {LimitError: 413, ImageError: 415, NoBoxError: 422}
+STATUSES = {LimitError: 413, ImageError: 415, IncompleteError: 422}
 
 
 def init_context(context: Context, settings: Settings | None = None) -> None:
@@ -30,11 +31,11 @@ def init_context(context: Context, settings: Settings | None = None) -> None:
         context.logger.error("A GPU was asked for, but none is usable: running on the CPU. Check the NVIDIA driver")
         device = "cpu"
     try:
-        predictor = Predictor.load(settings.weights, device)
+        predictor = Predictor.load(settings.weights, device, method=settings.method)
         predictor.warm_up()
     except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
         context.logger.error_with("The GPU is out of memory or unsupported: running on the CPU", reason=str(error))
-        predictor = Predictor.load(settings.weights, "cpu")
+        predictor = Predictor.load(settings.weights, "cpu", method=settings.method)
         predictor.warm_up()
     context.user_data.settings, context.user_data.predictor, context.user_data.frames = settings, predictor, Frames()
     context.logger.info_with("Ready", device=str(predictor.device), threads=torch.get_num_threads())
@@ -43,12 +44,15 @@ def init_context(context: Context, settings: Settings | None = None) -> None:
 def handler(context: Context, event: Event) -> Response:
     state, started = context.user_data, time.perf_counter()
     try:
-        request = Request.parse(event.body)
+        request = Request.parse(event.body, extremes=state.predictor.takes_extremes)
         frame = state.frames.get(request.image)
-        prompt = request.prompt.within(frame.pixels.shape[1::-1])
-        outline = state.predictor.predict(frame.pixels, prompt.box, prompt.positive, prompt.negative, key=frame.key)
+        outline = state.predictor.answer(frame.pixels, request.prompt, frame.key)
+        for start, to in request.drags:
+            if outline.parts:
+                part, hole, vertex = nearest_vertex(outline, start)
+                outline = state.predictor.move_vertex(frame.pixels, outline, part, vertex, to, hole=hole, key=frame.key)
         cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
-        answer = respond(outline, prompt, frame.pixels.shape, state.settings.output, cvat)
+        answer = respond(outline, outline.prompt, frame.pixels.shape, state.settings.output, cvat)
     except InputError as error:
         return refuse(context, error)
     except (torch.OutOfMemoryError, MemoryError) as error:

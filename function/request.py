@@ -10,24 +10,22 @@ import orjson
 from splitgcn.cache import Cache
 from splitgcn.errors import ImageError, InputError, LimitError
 from splitgcn.images import decode_image
-from splitgcn.prompt import Prompt
+from splitgcn.prompt import Prompt, parse_point
 
 MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20
+MAX_DRAGS = 100
 FRAME_CACHE_BYTES = 128 * 2**20
-
-
-class NoBoxError(InputError):
-    """A request that is well formed, but has no box."""
 
 
 @dataclass(frozen=True)
 class Request:
     image: str
     prompt: Prompt
+    drags: list[tuple[np.ndarray, np.ndarray]]  # from and to
 
     @classmethod
-    def parse(cls, body: Any) -> Self:
+    def parse(cls, body: Any, *, extremes: bool = False) -> Self:
         """From an event's body, which Nuclio has parsed only if the content type was exactly `application/json`."""
         if isinstance(body, bytes):
             check_size(len(body))
@@ -41,11 +39,22 @@ class Request:
             raise InputError("`image` must be the frame in base64")
         if len(image) > MAX_IMAGE_BYTES * 4 // 3:
             raise LimitError(f"the image is over {MAX_IMAGE_BYTES // 2**20} MiB")
-        prompts: list[Any] = [body.get(key) for key in ("obj_bbox", "pos_points", "neg_points")]
-        box, positive, negative = (() if value in (None, []) else value for value in prompts)
-        if box == ():
-            raise NoBoxError("the request has no `obj_bbox`: draw a box around the object first")
-        return cls(image, Prompt.parse(box, positive, negative))
+        given: list[Any] = [
+            body.get(key) for key in ("obj_bbox", "pos_points", "neg_points", "boundary_points", "drags")
+        ]
+        box, *clicks, drags = (() if value in (None, []) else value for value in given)
+        return cls(image, Prompt.parse(None if box == () else box, *clicks, extremes=extremes), _drags(drags))
+
+
+def _drags(items: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    if not isinstance(items, list | tuple) or not all(isinstance(item, dict) for item in items):
+        raise InputError('`drags` must be a list of {"from": [x, y], "to": [x, y]}')
+    if len(items) > MAX_DRAGS:
+        raise LimitError(f"there are {len(items)} drags, and the limit is {MAX_DRAGS}")
+    return [
+        (parse_point(item.get("from"), "a drag's `from`"), parse_point(item.get("to"), "a drag's `to`"))
+        for item in items
+    ]
 
 
 def check_size(length: int) -> None:

@@ -4,11 +4,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from splitgcn.outline import Outline
 from splitgcn.prompt import Prompt
 from splitgcn.raster import Patch, rasterise
+from splitgcn.rings import bridged
 
 from .canvas import part_masks
 from .settings import SHAPES_SINCE, Version
@@ -24,7 +24,7 @@ def respond(outline: Outline, prompt: Prompt, shape: tuple[int, ...], output: st
         shapes = [{"type": "mask", "points": run_lengths(p), "attributes": []} for p in patches if p.mask.any()]
         return {"shapes": shapes, "polygons": outline.to_json()}
 
-    points = _one_ring(outline.rings).astype(float).round(3).tolist()
+    points = bridged(outline.rings).astype(float).round(3).tolist()
     if cvat < (2, 3):
         return points
     answer, patch = {"points": points, "polygons": outline.to_json()}, rasterise(outline.rings, shape)
@@ -47,13 +47,3 @@ def _trimmed(patch: Patch) -> tuple[np.ndarray, list[int]]:
     x, y, width, height = cv2.boundingRect(mask)
     left, top = patch.left + x, patch.top + y
     return np.ascontiguousarray(mask[y : y + height, x : x + width]), [left, top, left + width - 1, top + height - 1]
-
-
-def _one_ring(rings: list[np.ndarray]) -> np.ndarray:
-    """Parts and holes as the one polygon that old releases allow, tied together by bridges of no width."""
-    joined = rings[0] if rings else np.empty((0, 2))
-    for ring in rings[1:]:
-        distances, nearest = KDTree(joined).query(ring)
-        start = distances.argmin()
-        joined = np.vstack([joined[: nearest[start] + 1], ring[start:], ring[: start + 1], joined[nearest[start] :]])
-    return joined

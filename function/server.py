@@ -1,4 +1,4 @@
-"""The handler behind a plain HTTP server, in place of Nuclio."""
+"""The handler behind a plain HTTP server, in place of Nuclio, with a page to try it on."""
 
 import contextlib
 import logging
@@ -7,6 +7,7 @@ import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 import nuclio_sdk
@@ -17,6 +18,10 @@ from splitgcn.errors import InputError
 from . import handler
 from .request import check_size
 from .settings import Settings
+
+PAGE = Path(__file__).parent / "page"
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+POLICY = "default-src 'self'; img-src data:"  # the page loads nothing from outside
 
 
 class Server(ThreadingHTTPServer):
@@ -52,7 +57,13 @@ class _Connection(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        self._send(nuclio_sdk.Response(body="Split-GCN is ready. POST CVAT's interactor requests here.\n"))
+        """One of the page's own files by its name, and the page itself at any other path."""
+        files = {f"/{file.name}": file for file in PAGE.iterdir() if file.suffix in TYPES}
+        file = files.get(self.path, PAGE / "index.html")
+        text = file.read_text("utf-8")
+        if self.server.context.user_data.predictor.takes_extremes:
+            text = text.replace('data-start="box"', 'data-start="extremes"')
+        self._send(nuclio_sdk.Response(body=text, content_type=TYPES[file.suffix]))
 
     def do_POST(self) -> None:
         context, length = self.server.context, self.headers.get("Content-Length", "")
@@ -78,6 +89,7 @@ class _Connection(BaseHTTPRequestHandler):
         self.send_response(response.status_code)
         self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Security-Policy", POLICY)
         if self.close_connection:
             self.send_header("Connection", "close")
         self.end_headers()

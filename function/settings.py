@@ -18,17 +18,19 @@ class Settings:
     device: str | None = None
     output: str = "polygons"
     cvat_version: Version | None = None  # overrides what requests say
+    method: str | None = None  # which bundled weights
 
     @classmethod
     def from_environment(cls) -> Self:
-        weights, device, output, version = (
-            os.environ.get(f"SPLITGCN_{name}") or None for name in ("WEIGHTS", "DEVICE", "OUTPUT", "CVAT_VERSION")
+        weights, device, output, version, method = (
+            os.environ.get(f"SPLITGCN_{name}") or None
+            for name in ("WEIGHTS", "DEVICE", "OUTPUT", "CVAT_VERSION", "METHOD")
         )
         if output not in (None, *OUTPUTS):
             raise InputError(f"SPLITGCN_OUTPUT is polygons or mask, not {output!r}")
         if version and not find_version(version):
             raise InputError(f"SPLITGCN_CVAT_VERSION is a version such as 2.60, not {version!r}")
-        return cls(weights, device, output or cls.output, find_version(version or ""))
+        return cls(weights, device, output or cls.output, find_version(version or ""), method)
 
 
 def find_version(text: str, after: str = "") -> Version | None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from .network.encoder import Features
 from .network.field import Field, FieldNetwork
 from .pretrained import checkpoint, load_encoder
 
+FIELD_SOURCES = ("attention", "decoder", "field", "hints", "motion")
+
 Encode = Callable[[np.ndarray], Features]  # (height, width, 3) uint8 RGB in, a batch of one out
 Step = Callable[[Features, Tensor, Tensor, Tensor, Tensor | None], Field]  # as `FieldNetwork`, for a batch of one
 
@@ -24,7 +27,7 @@ def fast_encoder(config: Config, device: torch.device) -> Encode:
     if device.type != "cpu":
         return torch_encoder(config, device)
     source = checkpoint(config).resolve()
-    identity = f"{source} {source.stat().st_size}"
+    identity = f"{source} {source.stat().st_size} {_definition('encoder')}"
 
     @cache
     def runner(height: int, width: int) -> Callable[..., list[Tensor]]:
@@ -51,19 +54,26 @@ def fast_field(network: FieldNetwork) -> Step:
     """The field network with its weights as they are now. On a CPU, its transformer has 8-bit matrices."""
     if network.head.weight.device.type != "cpu":
         return network
-    identity = hashlib.sha256(save(network.state_dict())).hexdigest()
+    identity = hashlib.sha256(save(network.state_dict())).hexdigest() + _definition(*FIELD_SOURCES)
     runners: dict[str, Callable[..., list[Tensor]]] = {}
 
     def step(features: Features, box: Tensor, extent: Tensor, clicks: Tensor, previous: Tensor | None) -> Field:
         inputs = features._asdict() | {"box": box, "extent": extent}
+        if clicks.shape[1]:
+            inputs["clicks"] = clicks
         if previous is not None:
-            inputs |= {"clicks": clicks, "previous": previous}
+            inputs["previous"] = previous
         name = f"{'box' if previous is None else 'click'}-{4 * features.fine.shape[1]}"
         if name not in runners:
             runners[name] = exported(name, identity, partial(_Flat, network), inputs, quantise="_proj|mlp")
         return Field(*runners[name](*inputs.values()))
 
     return step
+
+
+def _definition(*modules: str) -> str:
+    """The code of these modules of the network, so that an export follows it."""
+    return "".join(Path(__file__).with_name("network").joinpath(f"{name}.py").read_text("utf-8") for name in modules)
 
 
 class _Flat(nn.Module):
@@ -76,5 +86,5 @@ class _Flat(nn.Module):
     def forward(
         self, fine: Tensor, middle: Tensor, coarse: Tensor, box: Tensor, extent: Tensor, *last: Tensor
     ) -> Field:
-        clicks, previous = last or (box.new_zeros(1, 0, 3), None)
+        clicks, previous = last[0] if last else box.new_zeros(1, 0, 3), last[1] if len(last) > 1 else None
         return self.network(Features(fine, middle, coarse), box, extent, clicks, previous)

@@ -4,40 +4,60 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn import functional as F
 
-from .config import Config
+from .config import BUNDLED, FILE, Config
 from .errors import InputError
+from .network.delse import Delse
+from .network.paper import PaperNetwork
 from .network.splitgcn import SplitGCN
 
-FORMAT = 1
-FILE = "splitgcn.safetensors"
-BUNDLED = Path(__file__).parent / "weights"
+FORMAT = 2
+READABLE = (1, 2)
+
+Network = SplitGCN | Delse | PaperNetwork
+NETWORKS: dict[str, type[Network]] = {"splitgcn": SplitGCN, "delse": Delse, "paper": PaperNetwork}
 
 
-def save_weights(network: SplitGCN, folder: Path) -> None:
+def save_weights(network: Network, folder: Path) -> None:
     """Write the network in half precision. An interruption leaves what was there."""
     folder.mkdir(parents=True, exist_ok=True)
-    tensors = {name: value.half().contiguous() for name, value in network.state_dict().items()}
+    state = network.state_dict().items()
+    tensors = {name: (value.half() if value.is_floating_point() else value).contiguous() for name, value in state}
     partial = folder / f"{FILE}.partial"
     save_file(tensors, partial, {"splitgcn": json.dumps({"format": FORMAT, "config": asdict(network.config)})})
     partial.chmod(0o644)
     partial.replace(folder / FILE)
 
 
-def load_weights(folder: str | Path | None = None) -> SplitGCN:
-    """The network in `folder`, or the bundled one."""
-    file = Path(folder or BUNDLED, FILE)
+def load_weights(folder: str | Path | None = None, method: str | None = None) -> Network:
+    """The network in `folder`, which must be for `method` if that is given, or the bundled one for `method`."""
+    if not folder and method not in (None, *BUNDLED):
+        raise InputError(f"the bundled weights are for {' and '.join(BUNDLED)}, not {method!r}")
+    file = Path(folder or BUNDLED[method or "splitgcn"], FILE)
     if not file.is_file():
         raise InputError(f"{file.parent} is not a weights folder: it has no {FILE}")
     try:
         with safe_open(file, "pt") as saved:
             header = json.loads(saved.metadata()["splitgcn"])
-        if header["format"] == FORMAT:
-            network = SplitGCN(Config(**header["config"]))
-            network.load_state_dict(load_file(file))
-            return network
+        if (found := header["format"]) in READABLE:
+            config = Config(**header["config"])
+            network = NETWORKS[config.method](config)
+            network.load_state_dict(_from_format_1(load_file(file)) if found == 1 else load_file(file))
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{file} is damaged, or is not Split-GCN's weights: {error}") from error
-    raise InputError(f"{file} has weights format {header['format']}, and this release reads {FORMAT}. Upgrade splitgcn")
+    if found not in READABLE:
+        raise InputError(f"{file} has weights format {found}, and this release reads up to {FORMAT}. Upgrade splitgcn")
+    if method and (method == "delse") != (config.method == "delse"):
+        raise InputError(f"{file.parent} holds weights for {config.method}, not for {method}")
+    return network
+
+
+def _from_format_1(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Format 1 has no inputs for points on the outline. With zeros for them, every answer to clicks is the same."""
+    heat = "field.refiner.enter_context.weight"
+    return tensors | {heat: F.pad(tensors[heat], (0, 2)), "field.decoder.on_outline": torch.zeros(256)}

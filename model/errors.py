@@ -11,3 +11,7 @@ class LimitError(InputError):
 
 class ImageError(InputError):
     """Bytes that are not a picture that can be read."""
+
+
+class IncompleteError(InputError):
+    """A prompt that is well formed, but lacks its box or its extreme points."""

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,8 +18,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; without it ONNX Run
 
 import onnxruntime
 
-HERE = Path(__file__).parent
-SOURCES = [HERE / "backends.py", HERE / "exporting.py", *sorted((HERE / "network").glob("*.py"))]
+SOURCES = [Path(__file__), Path(__file__).with_name("backends.py")]
+EXPORTING = threading.Lock()  # PyTorch's exporter has global state
 
 
 def exported(
@@ -26,16 +27,18 @@ def exported(
 ) -> Callable[..., list[Tensor]]:
     """The module that `build` makes, for inputs shaped like `example`, in which only the number of `clicks` may vary.
 
-    `identity` must change whenever its weights do. Matrix products whose names match `quantise` become 8-bit.
+    `identity` must change whenever its weights or its code do.
+    Matrix products whose names match `quantise` become 8-bit.
     """
     stamp = "".join([identity, onnxruntime.__version__, *(source.read_text("utf-8") for source in SOURCES)])
     folder = Path(os.environ.get("SPLITGCN_CACHE") or Path.home() / ".cache" / "splitgcn")
     file = folder / f"{name}-{hashlib.sha256(stamp.encode()).hexdigest()[:16]}.onnx"
-    if not file.exists():
-        logging.getLogger(__name__).info("Preparing %s for this CPU, once, in %s", name, folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        with torch.inference_mode(False), torch.no_grad(), _quietly():
-            _export(build(), example, quantise, file)
+    with EXPORTING:
+        if not file.exists():
+            logging.getLogger(__name__).info("Preparing %s for this CPU, once, in %s", name, folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            with torch.inference_mode(False), torch.no_grad(), _quietly():
+                _export(build(), example, quantise, file)
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()

@@ -1,11 +1,13 @@
 """The answer: an object's parts, as polygons in image pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import shapely
 
+from .prompt import Prompt
 from .raster import rasterise
 
 
@@ -26,6 +28,8 @@ class Outline:
     """Valid polygons that do not overlap, largest first. There are none where nothing was found."""
 
     parts: tuple[Part, ...]
+    prompt: Prompt | None = field(default=None, repr=False, compare=False)  # what it answers, for later drags
+    pins: tuple[tuple[float, ...], ...] = field(default=(), repr=False, compare=False)  # where vertices were dragged
 
     @classmethod
     def of(cls, polygons: list[shapely.Polygon]) -> Self:
@@ -38,6 +42,10 @@ class Outline:
     @property
     def rings(self) -> list[np.ndarray]:
         return [ring for part in self.parts for ring in part.rings]
+
+    @cached_property
+    def region(self) -> shapely.MultiPolygon:
+        return shapely.MultiPolygon([shapely.Polygon(part.exterior, part.holes) for part in self.parts])
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """A boolean `(height, width)` array, set where a pixel's centre is in the object."""

@@ -1,4 +1,4 @@
-"""SAM 2.1's checkpoint, from the model hub or from the folder that `SPLITGCN_ENCODER` names."""
+"""The pretrained encoder's checkpoint, from the model hub or from the folder that `SPLITGCN_ENCODER` names."""
 
 import os
 from pathlib import Path

@@ -43,7 +43,20 @@ def rasterise(rings: Iterable[np.ndarray], shape: tuple[int, ...]) -> Patch:
     return Patch(np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width), left, top)
 
 
+def around(mask: np.ndarray, margin: int = 0) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The rows and columns that hold the mask, with a margin and a pixel at least; and their first pixel, `(x, y)`."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    x, y = max(left - margin, 0), max(top - margin, 0)
+    return np.s_[y : top + max(height, 1) + margin, x : left + max(width, 1) + margin], np.array([x, y])
+
+
 def depth(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the nearest one outside the mask."""
     distance = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return np.sqrt(np.rint(np.square(distance.clip(max=1e6))))  # OpenCV's last digits vary from run to run
+
+
+def signed_depth(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance to the mask's outline, positive inside. The outline closes along the border."""
+    inside = depth(np.pad(mask, 1))[1:-1, 1:-1]
+    return np.where(mask, inside - 0.5, 0.5 - depth(~mask)).clip(-len(mask), len(mask))

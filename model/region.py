@@ -14,7 +14,7 @@ SPECK = 0.002  # of the object's area; an unclicked part or hole under this goes
 
 def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, int]) -> Outline:
     """`rings` and `clicks`, `(K, 3)`, are in the pixels of a frame of `(width, height)`."""
-    region = _without_specks(_enclosed(rings), clicks).simplify(TOLERANCE)
+    region = _without_specks(enclosed(rings), clicks).simplify(TOLERANCE)
     for sweep in (1.6, 1.0, 0.0, 0.0):  # a wide pull may overrun a nearby click, so later ones are narrower
         for click in clicks[_disobeyed(region, clicks)]:
             region = _pulled(region, click, sweep)
@@ -23,12 +23,18 @@ def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, in
     return Outline.of(_polygons(region))
 
 
-def _enclosed(rings: list[np.ndarray]) -> BaseGeometry:
+def repaired(outline: Outline) -> Outline:
+    """Valid polygons, from some whose edges cross."""
+    return Outline.of(_polygons(shapely.set_precision(enclosed(outline.rings, touch=0), GRID)))
+
+
+def enclosed(rings: list[np.ndarray], touch: float = 0.2) -> BaseGeometry:
+    """What the rings hold. One that crosses itself is grown by `touch`, which keeps its pieces together."""
     region: BaseGeometry = shapely.Polygon()
     for ring in sorted(rings, key=lambda ring: -abs(area(ring))):
         polygon = shapely.Polygon(ring)
-        if not polygon.is_valid:  # the two sides of something thin have crossed: keep its pieces in touch
-            polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(0.2, quad_segs=1)
+        if not polygon.is_valid:
+            polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(touch, quad_segs=1)
         region = region.union(polygon) if area(ring) > 0 else region.difference(polygon)
     return region
 

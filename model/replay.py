@@ -15,10 +15,10 @@ Step = Callable[[np.ndarray, np.ndarray | None], np.ndarray]  # the clicks so fa
 def replay(clicks: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray | None]:
     """Call `step` for the box and then for each of `clicks` but the last. They are `(K, 3)`, from 0 to 1.
 
-    Returns the arguments for the step that remains.
+    Points on the outline, of side 0, go with the box. Returns the arguments for the step that remains.
     """
     queues = [clicks[clicks[:, 2] == side].tolist() for side in (1, -1)]
-    order, phi = clicks[:0], None
+    order, phi = clicks[clicks[:, 2] == 0], None
     while queues := [queue for queue in queues if queue]:
         phi = step(order, phi)
         queue = queues[0] if len(queues) == 1 else queues[np.argmax([_wrongness(phi, queue[0]) for queue in queues])]
@@ -26,8 +26,14 @@ def replay(clicks: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray | Non
     return order, phi
 
 
+def drag_clicks(start: np.ndarray, end: np.ndarray, *, was_inside: bool) -> np.ndarray:
+    """A drag as two clicks: its end is on the outline, and the middle of the ground that it crossed changes sides."""
+    return np.array([(*end, 0), (*(start + end) / 2, -1 if was_inside else 1)])
+
+
 def obeying(phi: np.ndarray, clicks: np.ndarray) -> np.ndarray:
     """The field, raised or lowered smoothly around any click that it has on the wrong side."""
+    clicks = clicks[clicks[:, 2] != 0]
     cells = clicks[:, :2] * len(phi) - 0.5
     shortfall = 0.5 - clicks[:, 2] * ndimage.map_coordinates(phi, cells.T[::-1], order=1, mode="nearest")
     for (x, y), side, missing in zip(*(v[shortfall > 0] for v in (cells, clicks[:, 2], shortfall)), strict=True):

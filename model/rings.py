@@ -3,13 +3,16 @@
 A ring around a part has a positive area by the shoelace formula, and a ring around a hole a negative one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import contourpy
+import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 
 MIN_VERTICES = 8
 MAX_VERTICES = 1500  # a longer outline spaces its vertices out
@@ -34,8 +37,9 @@ class Rings:
         lines = contourpy.contour_generator(axis, axis, closed, line_type="Separate").lines(0)
         rings = [np.clip(line[:-1], 0, size) for line in map(np.asarray, lines)]
         rings = sorted((ring for ring in rings if area(ring)), key=lambda ring: -abs(area(ring)))[:MAX_RINGS]
-        spacing = max(spacing, sum(_edge_lengths(ring).sum() for ring in rings) / MAX_VERTICES)
-        return cls.of([_evenly_spaced(ring, spacing) for ring in rings])
+        spacing = max(spacing, sum(edge_lengths(ring).sum() for ring in rings) / MAX_VERTICES)
+        counts = (max(MIN_VERTICES, round(edge_lengths(ring).sum() / spacing)) for ring in rings)
+        return cls.of(list(map(evenly_spaced, rings, counts)))
 
     def each(self) -> list[np.ndarray]:
         return [self.points[start : start + size] for start, size in zip(self.starts, self.sizes, strict=True)]
@@ -60,6 +64,10 @@ class Rings:
         tangent = 2 * (ahead - behind) + ahead2 - behind2
         return tangent[:, ::-1] * (1, -1) / np.hypot(*tangent.T).clip(1e-9)[:, None]
 
+    def holds(self, point: np.ndarray) -> bool:
+        rings = (ring.astype(np.float32) for ring in self.each())
+        return sum(cv2.pointPolygonTest(ring, point.tolist(), False) > 0 for ring in rings) % 2 == 1
+
     def ahead(self, *steps: int) -> np.ndarray:
         """For each of `steps`, the index of the vertex so far along the ring from each vertex: (steps, N)."""
         start, size = self.starts[self.ring], self.sizes[self.ring]
@@ -75,16 +83,11 @@ class Rings:
         rings = [ring for ring, stays in zip(self.each(), keep & ~changed, strict=True) if stays]
         successor = self.ahead(1)[0]
         successor[tails] = successor[tails[takes]]
-        unvisited = dict(zip(*(v[changed[self.ring]].tolist() for v in (self.ahead(0)[0], successor)), strict=True))
-        while unvisited:
-            cycle = [next(iter(unvisited))]
-            while (following := unvisited.pop(cycle[-1])) != cycle[0]:
-                cycle.append(following)
-            if len(cycle) >= 3:
-                rings.append(self.points[cycle])
+        links = dict(zip(*(v[changed[self.ring]].tolist() for v in (self.ahead(0)[0], successor)), strict=True))
+        rings += [self.points[cycle] for cycle in cycles(links) if len(cycle) >= 3]
         if rings:
-            spacing = max(spacing, sum(_edge_lengths(ring).sum() for ring in rings) / MAX_VERTICES)
-        return self.of([_subdivided(ring, spacing) for ring in rings])
+            spacing = max(spacing, sum(edge_lengths(ring).sum() for ring in rings) / MAX_VERTICES)
+        return self.of([subdivided(ring, spacing) for ring in rings])
 
 
 def best_successors(scores: np.ndarray) -> np.ndarray:
@@ -92,22 +95,56 @@ def best_successors(scores: np.ndarray) -> np.ndarray:
     return linear_sum_assignment(scores, maximize=True)[1]
 
 
+def closed_successors(scores: np.ndarray) -> np.ndarray:
+    """`best_successors` for every vertex at once. A cycle of under three joins another where that costs least."""
+    scores = scores - 1e6 * np.eye(len(scores))
+    successors = best_successors(scores)
+    while len(short := min(cycles(dict(enumerate(successors.tolist()))), key=len)) < min(3, len(scores)):
+        a, others = short[0], np.delete(np.arange(len(scores)), short)
+        gains = scores[a, successors[others]] + scores[others, successors[a]] - scores[others, successors[others]]
+        b = others[gains.argmax()]
+        successors[[a, b]] = successors[[b, a]]
+    return successors
+
+
+def cycles(successors: dict[int, int]) -> list[list[int]]:
+    """The rings of a permutation, each as its vertices in order."""
+    unvisited, found = dict(successors), []
+    while unvisited:
+        found.append(cycle := [next(iter(unvisited))])
+        while (following := unvisited.pop(cycle[-1])) != cycle[0]:
+            cycle.append(following)
+    return found
+
+
+def bridged(rings: Sequence[np.ndarray]) -> np.ndarray:
+    """Parts and holes as one polygon, tied together by bridges of no width."""
+    joined = rings[0] if rings else np.empty((0, 2))
+    for ring in rings[1:]:
+        distances, nearest = KDTree(joined).query(ring)
+        start = distances.argmin()
+        joined = np.vstack([joined[: nearest[start] + 1], ring[start:], ring[: start + 1], joined[nearest[start] :]])
+    return joined
+
+
 def area(ring: np.ndarray) -> float:
     x, y = (ring - ring[0]).T
     return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
 
 
-def _edge_lengths(ring: np.ndarray) -> np.ndarray:
+def edge_lengths(ring: np.ndarray) -> np.ndarray:
     return np.hypot(*np.diff(ring, axis=0, append=ring[:1]).T)
 
 
-def _evenly_spaced(ring: np.ndarray, spacing: float) -> np.ndarray:
-    travelled = np.append(0, _edge_lengths(ring).cumsum())
-    stops = np.linspace(0, travelled[-1], max(MIN_VERTICES, round(travelled[-1] / spacing)), endpoint=False)
+def evenly_spaced(ring: np.ndarray, count: int) -> np.ndarray:
+    """So many vertices along the ring, starting from its first."""
+    travelled = np.append(0, edge_lengths(ring).cumsum())
+    stops = np.linspace(0, travelled[-1], count, endpoint=False)
     return np.column_stack([np.interp(stops, travelled, np.append(axis, axis[0])) for axis in ring.T])
 
 
-def _subdivided(ring: np.ndarray, spacing: float) -> np.ndarray:
-    pieces = np.maximum(np.round(_edge_lengths(ring) / spacing - 0.2), 1).astype(int)
+def subdivided(ring: np.ndarray, spacing: float) -> np.ndarray:
+    """The ring with more vertices on its long edges."""
+    pieces = np.maximum(np.round(edge_lengths(ring) / spacing - 0.2), 1).astype(int)
     knots = np.append(0, pieces.cumsum())
     return np.column_stack([np.interp(np.arange(knots[-1]), knots, np.append(axis, axis[0])) for axis in ring.T])

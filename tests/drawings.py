@@ -10,6 +10,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 SPLIT_BOX = (40, 35, 201, 126)
+SPLIT_EXTREMES = [(40, 80), (100, 36), (200, 80), (100, 124)]
 RING_BOX = (65, 25, 176, 136)
 
 
@@ -76,3 +77,18 @@ def write_coco(folder, scenes):
     labels = json.dumps({"images": images, "annotations": annotations}, default=bytes.decode)
     (folder / "annotations.json").write_text(labels)
     return folder
+
+
+def team_pictures():
+    """The files of the task that `tests/client/recorded` describes, by name. The last is saved sideways."""
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sideways = encoded(np.ascontiguousarray(np.rot90(split_scene(2)[0])), "JPEG", quality=95, exif=exif)
+    tilted = cv2.ellipse(np.zeros((160, 240), np.uint8), (120, 80), (70, 22), 30, 0, 360, 1, -1) > 0
+    return {
+        "day 1/a split.png": encoded(split_scene()[0]),
+        "day 1/кольцо.png": encoded(ring_scene()[0]),
+        "day 2/a split.png": encoded(painted([(tilted, (30, 120, 60))])),
+        "empty.png": encoded(painted([])),
+        "sideways.jpg": sideways,
+    }

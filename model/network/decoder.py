@@ -57,6 +57,7 @@ class PromptDecoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.on_outline = nn.Parameter(torch.zeros(WIDTH))  # added to a click that is neither in nor out
         self.register_buffer("frequencies", torch.randn(2, WIDTH // 2))
         self.queries = nn.Parameter(torch.randn(7, WIDTH))  # the third one becomes the mask
         self.kinds = nn.Parameter(torch.randn(4, WIDTH))  # outside, inside, top left, bottom right
@@ -75,13 +76,14 @@ class PromptDecoder(nn.Module):
         self.classifier = nn.Sequential(FeedForward(WIDTH, WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 32))
 
     def forward(self, features: Features, box: Tensor, clicks: Tensor, previous: Tensor | None) -> Decoded:
-        """`box` is (B, 2, 2) and `clicks` (B, K, 3): x and y from 0 to 1, then 1 for inside or -1 for outside.
+        """`box` is (B, 2, 2) and `clicks` (B, K, 3): x and y from 0 to 1, then the side, from -1 for outside to 1.
 
         `previous` holds the logits that the last click corrects.
         """
         fine, middle, coarse = (level.permute(0, 3, 1, 2) for level in features)
         inside = (clicks[..., 2:] + 1) / 2
         marks = self._place(clicks[..., :2]) + inside * self.kinds[1] + (1 - inside) * self.kinds[0]
+        marks = marks + (clicks[..., 2:] == 0) * self.on_outline
         prompts = torch.cat([self.queries.expand(len(box), -1, -1), self._place(box) + self.kinds[2:], marks], dim=1)
         coarse = coarse + (self.no_feedback if previous is None else self.feedback(previous))
         places = self._place(cell_centres(coarse)).flatten(0, 1)
@@ -128,7 +130,7 @@ class PromptDecoder(nn.Module):
         state["kinds"] = sam["prompt_encoder.point_embed.weight"]
         state["no_feedback"] = sam["prompt_encoder.no_mask_embed.weight"].reshape(WIDTH, 1, 1)
         state["frequencies"] = sam["shared_image_embedding.positional_embedding"]
-        self.load_state_dict(state)
+        self.load_state_dict(state | {"on_outline": torch.zeros(WIDTH)})
 
 
 def cell_centres(grid: Tensor) -> Tensor:

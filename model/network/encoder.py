@@ -23,6 +23,12 @@ class Features(NamedTuple):
     coarse: Tensor  # (B, S/16, S/16, 256)
 
 
+def normalised(pixels: Tensor) -> Tensor:
+    """(B, height, width, 3) RGB from 0 to 255, as the (B, 3, height, width) that ImageNet models take."""
+    mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]]).to(pixels.device).unbind()
+    return ((pixels - mean) / deviation).permute(0, 3, 1, 2)
+
+
 def halve(tokens: Tensor) -> Tensor:
     return F.max_pool2d(tokens.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
 
@@ -66,9 +72,7 @@ class Encoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Features:
         """`pixels` is (B, height, width, 3) RGB, from 0 to 255."""
-        mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]]).unbind()
-        pixels = (pixels - mean.to(pixels.device)) / deviation.to(pixels.device)
-        tokens = self.patch_embed["projection"](pixels.permute(0, 3, 1, 2))
+        tokens = self.patch_embed["projection"](normalised(pixels))
         height, width = map(int, tokens.shape[2:])
         position = F.interpolate(self.pos_embed, (height, width), mode="bicubic")
         tokens = (tokens + (position + self.pos_embed_window.tile(height // 8, width // 8))).permute(0, 2, 3, 1)

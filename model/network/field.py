@@ -12,6 +12,7 @@ from .encoder import Features
 from .motion import MotionBranch
 
 WIDTH = 32
+STRIDE = 4  # crop pixels to a cell
 LIMIT = 24.0  # of the field's magnitude, so that feeding it back cannot run away
 
 
@@ -60,7 +61,7 @@ class FieldNetwork(nn.Module):
         """One click's work, or the box's where `previous` is None.
 
         `box` is (B, 2, 2) from 0 to 1, and `extent` (B, 2) the crop's size in image pixels. `clicks` is (B, K, 3):
-        x, y and a side of 1 or -1. `previous` is `phi` before the last of them.
+        x, y and a side: 1 inside, -1 outside or 0 on the outline. `previous` is `phi` before the last of them.
         """
         decoded = self.decoder(features, box, clicks, previous)
         maps = hints.draw_hints(decoded, box, clicks, extent, previous)

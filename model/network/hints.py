@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from .decoder import Decoded, cell_centres
 
-CHANNELS = 13
+CHANNELS = 15
 FAR = 9.0  # in crop sides: the distance to a click that does not exist
 
 
@@ -17,14 +17,12 @@ def draw_hints(decoded: Decoded, box: Tensor, clicks: Tensor, extent: Tensor, pr
     side = extent.prod(dim=1).sqrt()[:, None, None]
     in_box = torch.minimum(centres - box[:, None, None, 0], box[:, None, None, 1] - centres).amin(dim=-1)
     maps = [(logits / 2).tanh(), logits / 8, (in_box / 0.03).tanh(), ((side * cell).log() / 2).expand_as(logits)]
+    if not clicks.shape[1]:
+        return _stacked(maps, [])
+    distances, sides = _distances(centres, clicks, extent), clicks[..., 2, None, None]
     if previous is None:
-        return F.pad(torch.stack(maps, dim=1), (0, 0, 0, 0, 0, CHANNELS - len(maps)))
+        return _stacked(maps, heat_map(distances, sides))
 
-    offsets = (centres[0, :, :1] - clicks[..., None, None, 0], centres[:, 0, 1:] - clicks[..., None, None, 1])
-    across = (offsets[0].transpose(2, 3) * extent[:, 0, None, None, None]).square()  # (B, K, 1, W)
-    down = (offsets[1] * extent[:, 1, None, None, None]).square()  # (B, K, H, 1)
-    distances = (across + down).sqrt() / side[..., None]
-    sides = clicks[..., 2, None, None]
     for wanted in (1, -1):
         nearest = (distances + FAR * (sides != wanted)).amin(dim=1)
         maps += [2 * (-(nearest / (1.5 * cell)).square()).exp(), (-nearest / 0.08).exp()]
@@ -35,7 +33,26 @@ def draw_hints(decoded: Decoded, box: Tensor, clicks: Tensor, extent: Tensor, pr
     halo = sign * (-(last / (2 * radius + 3 * cell)).square()).exp()
     maps += [(before / 3).tanh(), sign * ((radius - last) / cell).sigmoid(), halo]
     maps += [sign * _likeness(features, clicks[:, -1, :2], logits) for features in (decoded.fine, decoded.middle)]
-    return torch.stack(maps, dim=1)
+    return _stacked(maps, heat_map(distances, sides))
+
+
+def heat_map(distances: Tensor, sides: Tensor) -> list[Tensor]:
+    """Points on the outline, which are DELSE's extreme points or dragged vertices, as a narrow and a wide Gaussian."""
+    nearest = (distances + FAR * sides.abs()).amin(dim=1)
+    return [3 * (-(nearest / width).square() / 2).exp() for width in (0.02, 0.08)]
+
+
+def _stacked(first: list[Tensor], last: list[Tensor]) -> Tensor:
+    """The maps, with blank ones between them for what the prompt lacks."""
+    return torch.stack([*first, *[torch.zeros_like(first[0])] * (CHANNELS - len(first) - len(last)), *last], dim=1)
+
+
+def _distances(centres: Tensor, clicks: Tensor, extent: Tensor) -> Tensor:
+    """(B, K, H, W): from each click to each cell, in crop sides."""
+    scale = (extent / extent.prod(dim=1, keepdim=True).sqrt())[..., None, None]
+    across = ((centres[0, :, 0] - clicks[..., :1]) * scale[:, 0]).square()  # (B, K, W)
+    down = ((centres[:, 0, 1] - clicks[..., 1:2]) * scale[:, 1]).square()
+    return (across[:, :, None] + down[..., None]).sqrt()
 
 
 def _likeness(features: Tensor, point: Tensor, grid: Tensor) -> Tensor:

@@ -18,12 +18,14 @@ class MotionBranch(nn.Sequential):
         return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
-def motion_target(mask: np.ndarray, cells: int) -> np.ndarray:
+def motion_target(mask: np.ndarray, cells: int, thickened: bool = False) -> np.ndarray:
     """Eq. 1 on a grid of `cells` x `cells`, as (2, cells, cells): downhill on the distance to the mask's outline.
 
     A vector is short where the outline passes through its cell, or where two outlines are equally near.
+    The paper's outline is `thickened` by a 9 x 9 Gaussian filter.
     """
-    slopes = np.gradient(np.minimum(depth(mask) + depth(~mask), len(mask)))[::-1]
+    distance = np.minimum(depth(mask) + depth(~mask), len(mask))
+    slopes = np.gradient(cv2.GaussianBlur(distance, (9, 9), 0) if thickened else distance)[::-1]
     return -np.stack([cv2.resize(slope, (cells, cells), interpolation=cv2.INTER_AREA) for slope in slopes])
 
 

@@ -23,14 +23,14 @@ class SplitGCN(nn.Module):
         self.graph = GraphNetwork(config.graph_width, config.graph_blocks)
         self.separator = SeparatingNetwork(config.graph_width, config.separator_layers, config.separator_edges)
 
-    def compose(self, scene: Scene, rings: Rings, clicks: np.ndarray) -> Rings:
+    def compose(self, scene: Scene, rings: Rings, clicks: np.ndarray, config: Config) -> Rings:
         """The rings after every round. One that a click asked for is never dropped; `clicks` is (K, 3) in the crop."""
-        for index in range(self.config.rounds):
+        for index in range(config.rounds):
             if not len(rings.sizes):
                 break
-            moved = self.graph(scene, rings, index / self.config.rounds)
+            moved = self.graph(scene, rings, index / config.rounds)
             rings = Rings(_short_of_clicks(rings.points, moved.points.cpu().numpy(), clicks), rings.sizes)
-            if self.config.separate:
+            if config.separate:
                 rings = self._separated(scene, rings, moved.features, clicks)
         return rings
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..config import Config
 from ..crop import Crop
+from ..data.instance import Instance
 from .annotator import loose_box, tight_box
-from .coco import Instance
 from .occlusion import occlude
 from .tethers import tether
 
@@ -44,20 +44,36 @@ def make_example(
         if left.sum() > 0.22 * cover.sum():
             image, cover = hidden, left
     image, cover = (_scaled(layer, side / working) for layer in (image, cover))
+    box = _drawn(tight_box(cover > 0.5), (cover.shape[1], cover.shape[0]), rng)
+    return _cropped(_rephotographed(image, rng), cover, box, config)
+
+
+def published_example(instance: Instance, config: Config, rng: np.random.Generator) -> Example | None:
+    """A crop with the paper's augmentation alone: a rotation, a horizontal flip, and a scaling within the crop."""
+    layers = np.dstack(_surroundings(instance, min(instance.side, config.large_crop), 0.5))
+    size = layers.shape[1], layers.shape[0]
+    turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(-15, 15), 1)
+    layers = cv2.warpAffine(layers, turn, size)[:, :: rng.choice([-1, 1])]
+    box = tight_box(layers[..., 3] > 0.5)
+    box = box.mean(axis=0) + (box - box.mean(axis=0)) * rng.uniform(0.9, 1.1)
+    return _cropped(np.round(layers[..., :3].clip(0, 255)).astype(np.uint8), layers[..., 3], box, config)
+
+
+def _cropped(image: np.ndarray, cover: np.ndarray, box: np.ndarray, config: Config) -> Example | None:
     if np.count_nonzero(cover > 0.5) < 30:
         return None
-    frame = cover.shape[1], cover.shape[0]
-    box = _drawn(tight_box(cover > 0.5), frame, rng)
-    crop = Crop.around(box, frame, config)
+    crop = Crop.around(box, (cover.shape[1], cover.shape[0]), config)
     cover = crop.cut(np.round(255 * cover).astype(np.uint8))
-    return Example(crop.cut(_rephotographed(image, rng)), cover, crop.to_crop(box) / crop.size, np.array(crop.extent))
+    if not (cover > 127).any():
+        return None
+    return Example(crop.cut(image), cover, crop.to_crop(box) / crop.size, np.array(crop.extent))
 
 
 def _surroundings(instance: Instance, side: float, context: float) -> tuple[np.ndarray, np.ndarray]:
     """The object with room around it, as float32, at the scale that makes it `side` across."""
-    room = Crop.around(instance.box, instance.size[::-1], Config(context=context))
+    room = Crop.around(instance.box, instance.picture.size[::-1], Config(context=context))
     window = np.s_[room.top : room.bottom, room.left : room.right]
-    image, mask = instance.image()[window], instance.mask()[window]
+    image, mask = instance.picture.pixels()[window], instance.mask()[window]
     return _scaled(image, side / instance.side), _scaled(mask, side / instance.side)
 
 

@@ -24,7 +24,7 @@ def _tile(result: Result) -> np.ndarray:
     truth = result.instance.mask()
     crop = Crop.around(tight_box(truth), truth.shape[::-1], Config(small_crop=TILE, large_crop=TILE))
     parts = (Part(crop.to_crop(part.exterior), tuple(map(crop.to_crop, part.holes))) for part in result.outline.parts)
-    tile = overlay(crop.cut(result.instance.image()), Outline(tuple(parts)), fill=0.2)
+    tile = overlay(crop.cut(result.instance.picture.pixels()), Outline(tuple(parts)), fill=0.2)
     inside = (crop.cut(255 * truth.view(np.uint8)) > 127).view(np.uint8)
     cv2.drawContours(tile, cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, (255, 255, 255))
     caption = f"#{result.instance.id}  IoU {result.scores['box']:.0f}"

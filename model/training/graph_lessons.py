@@ -12,7 +12,7 @@ from ..network.field import Field
 from ..network.separator import PRIOR
 from ..network.splitgcn import SplitGCN
 from ..rings import Rings, best_successors
-from .field_lessons import attempts, miss_cost
+from .field_lessons import GENEROSITY, attempts, miss_cost
 from .relinks import Truth
 from .store import Store, load_batch
 
@@ -20,7 +20,9 @@ WITHOUT_MOTION = 0.1  # the share of crops with the motion field hidden, so that
 TRADE_WEIGHT = 1.5
 
 
-def graph_losses(network: SplitGCN, store: Store, rng: np.random.Generator) -> Iterator[tuple[Tensor, float]]:
+def graph_losses(
+    network: SplitGCN, store: Store, rng: np.random.Generator, generosity: float
+) -> Iterator[tuple[Tensor, float]]:
     """For batch after batch: the loss, and the share of the field's outline error that the rounds remove."""
     source = attempts(network.field, store, rng)
     while True:
@@ -35,23 +37,28 @@ def graph_losses(network: SplitGCN, store: Store, rng: np.random.Generator) -> I
             rings = Rings.on_zero_level(field.phi[0, 0].cpu().numpy(), size, network.config.spacing)
             truth = Truth((attempt.cover[index, 0] > 0.5).cpu().numpy())
             if len(rings.sizes):
-                results.append(rounds_loss(network, scene, rings, truth, rng))
+                results.append(rounds_loss(network, scene, rings, truth, rng, generosity))
         if results:
             losses, before, after = zip(*results, strict=True)
             yield torch.stack(losses).mean(), 1 - sum(after) / sum(before)
 
 
 def rounds_loss(
-    network: SplitGCN, scene: Scene, rings: Rings, truth: Truth, rng: np.random.Generator
+    network: SplitGCN,
+    scene: Scene,
+    rings: Rings,
+    truth: Truth,
+    rng: np.random.Generator,
+    generosity: float = GENEROSITY,
 ) -> tuple[Tensor, float, float]:
     """The loss summed over the rounds, and the outline's error before and after them."""
     config, depth = network.config, scene.tensor(truth.depth)[None, None]
-    before = float(_outline_error(scene, depth, scene.tensor(rings.points), rings))
+    before = float(_outline_error(scene, depth, scene.tensor(rings.points), rings, generosity))
     loss = depth.new_zeros(())
     for index in range(config.rounds):
         moved = network.graph(scene, rings, index / config.rounds)
         shift = moved.points - scene.tensor(rings.points)
-        error = _outline_error(scene, depth, moved.points, rings)
+        error = _outline_error(scene, depth, moved.points, rings, generosity)
         loss = loss + error + 0.03 * (shift - shift[rings.ahead(1)[0]]).square().sum(dim=1).mean()
 
         rings = Rings(moved.points.detach().cpu().numpy().astype(float), rings.sizes)
@@ -85,11 +92,11 @@ def _separation(
     return loss, rings.relinked(tails, takes, real, network.config.spacing)
 
 
-def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings) -> Tensor:
+def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings, generosity: float) -> Tensor:
     """A robust distance to the true outline, of the vertices and of the middles of the edges."""
     probes = torch.stack([points, (points + points[rings.ahead(1)[0]]) / 2])
     inside = scene.read(depth, probes)
-    cost = torch.where(inside > 0, miss_cost(scene.size), 1)
+    cost = torch.where(inside > 0, miss_cost(scene.size, generosity), 1)
     return (cost * (((inside.square() + 0.1).sqrt() - 0.1**0.5) / 3).log1p()).mean()
 
 

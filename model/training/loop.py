@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-SAVE_SECONDS = 60
+SAVE_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,19 @@ class Budget:
         return steps / self.steps if self.steps else seconds / self.seconds
 
 
+def trapezoid(used: float, steps: int) -> float:
+    """The learning rate's share of its peak: it warms up, holds, and then falls to zero."""
+    return min((steps + 1) / 60, 1, (1 - used) / 0.7)
+
+
 def optimise(
     name: str,
     rates: dict[nn.Module, float],
     losses: Iterator[tuple[Tensor, float]],
     budget: Budget,
     checkpoint: Path,
+    schedule: Callable[[float, int], float] = trapezoid,
+    weight_decay: float = 0.02,
 ) -> None:
     """Train each module at its peak learning rate, on `losses`: pairs of a loss and a score to show.
 
@@ -39,14 +46,14 @@ def optimise(
     """
     modules = nn.ModuleList(rates)
     groups = [{"params": list(module.parameters()), "peak": rate} for module, rate in rates.items()]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
     seconds, steps = _restore(checkpoint, modules, optimiser) if checkpoint.exists() else (0.0, 0)
     saved, score = time.monotonic(), None
     with tqdm(total=100, desc=name, bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=1, miniters=0) as bar:
         while (used := budget.used(seconds, steps)) < 1:
             started = time.monotonic()
-            for group in optimiser.param_groups:  # warm up, hold, then fall to zero
-                group["lr"] = group["peak"] * min((steps + 1) / 60, 1, (1 - used) / 0.7)
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * schedule(used, steps)
             loss, latest = next(losses)
             optimiser.zero_grad()
             loss.backward()

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .coco import Instance
+from ..data.instance import Instance
 
 
 def occlude(
@@ -13,7 +13,7 @@ def occlude(
     rows, columns = np.nonzero(cover > 0.5)
     points = np.column_stack([columns, rows])
     side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
-    source = donor.image()
+    source = donor.picture.pixels()
     if rng.random() < 0.5:
         heading = rng.choice([np.pi / 2, 0, rng.uniform(0, np.pi)], p=[0.55, 0.1, 0.35])
         count = rng.choice([1, 2, 3], p=[0.72, 0.2, 0.08])

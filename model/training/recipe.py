@@ -1,116 +1,138 @@
-"""A training run from start to finish: encode crops, train the field on them, then train the graph on its mistakes."""
+"""A training run from start to finish, for any of the methods."""
 
-import json
+import math
 import shutil
-import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from tqdm import tqdm
 
 from .. import checkpoint, pretrained
 from ..backends import fast_encoder
-from ..config import Config
+from ..checkpoint import Network
+from ..config import LARGE_SHARE, PRESETS, Config
+from ..data.instance import Instance
+from ..data.reading import read_instances
 from ..errors import InputError
+from ..network.delse import Delse
+from ..network.paper import PaperNetwork
 from ..network.splitgcn import SplitGCN
-from .coco import read_instances
-from .field_lessons import attempts, field_loss
-from .graph_lessons import graph_losses
-from .loop import Budget, optimise
-from .sampling import at_every_scale
+from .loop import Budget, optimise, trapezoid
+from .paper_lessons import Regime, fresh_batches, paper_loss, stepped, stored_batches
+from .sampling import as_published, at_every_scale
+from .stages import Manner, add_crops, fit
 from .store import Store
+from .workspace import work_folder
 
-SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2}  # of the minutes
-LARGE_SHARE = 0.25  # of the crops
+MINUTES = 30
+SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2, "paper": 0.75}  # of the minutes
+STAGES = {"splitgcn": ["field", "graph"], "delse": ["field"], "paper": ["paper"]}
 
 
 @dataclass(frozen=True)
 class Plan:
     """What to learn from and for how long. Everything but the length must stay the same when a run resumes."""
 
-    data: Path  # a COCO folder, or the crops that `prepare` wrote
-    minutes: float = 30
+    data: Path  # a data set, or the crops that `prepare` wrote
+    minutes: float | None = None  # by default MINUTES, or the paper's epochs for its network
     steps: int | None = None  # of each stage, in place of minutes
     seed: int = 0
-    start: Path | None = None  # weights to go on from, in place of SAM 2.1's decoder
+    start: Path | None = None  # weights to go on from, in place of the pretrained ones
     only: str | None = None  # "field" or "graph"
+    config: Config | None = None  # by default that of `start`, or the default network's
+    regime: Regime = field(default_factory=Regime)  # for the paper's network
 
 
 def prepare(
-    data: Path,
+    instances: list[Instance],
     store: Store,
     budget: Budget,
-    config: Config,
+    network: Network,
     device: torch.device,
     *,
-    teacher: Path | None = None,
+    taught: list[Instance] | None = None,
     large_share: float = LARGE_SHARE,
     seed: int = 0,
 ) -> None:
-    """Add augmented, encoded crops to the store until the budget is spent. A step is one crop."""
-    drawn, taught = read_instances(data), read_instances(data, teacher) if teacher else []
-    crops = store.fill(at_every_scale(drawn, taught, config, seed, large_share), fast_encoder(config, device))
-    started = time.monotonic()
-    for count, _ in enumerate(tqdm(crops, "Encoding crops", unit="crop", mininterval=1), start=1):
-        if budget.used(time.monotonic() - started, count) >= 1:
-            break
+    """Add crops for this kind of network to the store."""
+    config = network.config
+    _check_crops(store, config)
+    if isinstance(network, PaperNetwork):
+        backbone = network.backbone.to(device).eval()
+        sample = as_published(instances + (taught or []), config, seed)
+        add_crops(store, sample, lambda pixels: backbone(torch.tensor(pixels[None], device=device).float()), budget)
+    else:
+        sample = at_every_scale(instances, taught or [], config, seed, large_share)
+        add_crops(store, sample, fast_encoder(config, device), budget)
 
 
 def train(plan: Plan, out: Path, device: torch.device) -> None:
     """Write trained weights to `out`. Run again after an interruption, it goes on from its last checkpoint."""
     torch.manual_seed(plan.seed)
     torch.set_flush_denormal(True)
-    network = checkpoint.load_weights(plan.start) if plan.start else _from_sam(Config())
-    store = Store(plan.data)
-    stages = [plan.only] if plan.only else ["field", "graph"]
-    if not store.files():
-        read_instances(plan.data)  # refuse bad data before anything is written
+    network = starting_point(plan.config, plan.start).to(device)
+    store, stages = Store(plan.data), STAGES[network.config.method]
+    if plan.only not in (None, *stages):
+        raise InputError(f"{network.config.method} has no {plan.only} stage")
+    _check_crops(store, network.config)
+    stages, instances = [plan.only] if plan.only else stages, [] if store.files() else read_instances(plan.data)
+    if instances and (plan.regime.frozen_backbone or not isinstance(network, PaperNetwork)):
         store, stages = Store(out / "unfinished" / "crops"), ["crops", *stages]
-    work = _work_folder(plan, out)
-    seconds = 60 * plan.minutes / sum(SHARES[stage] for stage in stages)
+    work = work_folder(out, {name: value for name, value in asdict(plan).items() if name not in ("minutes", "steps")})
+    seconds = 60 * (plan.minutes or MINUTES) / sum(SHARES[stage] for stage in stages)
     budgets = {stage: Budget(seconds * SHARES[stage], plan.steps) for stage in stages}
 
     if "crops" in budgets and not (work / "crops.done").exists():
-        if not plan.steps or (missing := plan.steps - sum(map(len, store.files().values()))) > 0:
+        if not plan.steps or (missing := plan.steps - store.count()) > 0:
             budget = Budget(budgets["crops"].seconds, plan.steps and missing)
-            prepare(plan.data, store, budget, network.config, device, seed=plan.seed)
+            prepare(instances, store, budget, network, device, seed=plan.seed)
         (work / "crops.done").touch()
-    fit(network.to(device), store, budgets, work, plan.seed)
+    if isinstance(network, PaperNetwork):
+        epochs = Budget(0, plan.regime.epochs * math.ceil((len(instances) or store.count()) / plan.regime.batch))
+        _fit_paper(network, instances, store, budgets["paper"] if plan.minutes or plan.steps else epochs, work, plan)
+    else:
+        fit(network, store, budgets, work, Manner(plan.seed))
     checkpoint.save_weights(network, out)
     shutil.rmtree(work)
 
 
-def fit(network: SplitGCN, store: Store, budgets: dict[str, Budget], work: Path, seed: int) -> None:
-    """Train the stages that have a budget, with their checkpoints in `work`."""
-    if "field" in budgets:
-        field = network.field
-        rates = {field.decoder: 1.5e-4, field.refiner: 1.2e-3, field.head: 1.2e-3, field.motion: 2e-3}
-        losses = map(field_loss, attempts(field, store, np.random.default_rng([seed, 1])))
-        optimise("Field", rates, losses, budgets["field"], work / "field.safetensors")
-    if "graph" in budgets:
-        rates = {network.graph: 1.5e-3, network.separator: 1.5e-3}
-        lessons = graph_losses(network, store, np.random.default_rng([seed, 2]))
-        optimise("Graph", rates, lessons, budgets["graph"], work / "graph.safetensors")
-
-
-def _from_sam(config: Config) -> SplitGCN:
-    network = SplitGCN(config)
-    network.field.decoder.load_sam(load_file(pretrained.checkpoint(config)))
+def starting_point(config: Config | None, start: Path | None) -> Network:
+    """A network of this configuration, with the weights in `start` or else the pretrained ones."""
+    earlier = checkpoint.load_weights(start) if start else None
+    if earlier and config in (None, earlier.config):
+        return earlier
+    config = config or PRESETS["splitgcn"]
+    network = checkpoint.NETWORKS[config.method](config)
+    if isinstance(network, PaperNetwork) and not earlier:
+        network.backbone.load_imagenet(load_file(pretrained.checkpoint(config)))
+    elif isinstance(network, Delse) and isinstance(parent := earlier or starting_point(None, None), SplitGCN):
+        network.field = parent.field
+    elif isinstance(network, SplitGCN) and not earlier:
+        network.field.decoder.load_sam(load_file(pretrained.checkpoint(config)))
+    else:
+        raise InputError(
+            f"{start} holds weights for another preset or other settings. Leave those out to go on from it"
+        )
     return network
 
 
-def _work_folder(plan: Plan, out: Path) -> Path:
-    """The folder for checkpoints: new, or left by an interrupted run of the same plan."""
-    work = out / "unfinished"
-    if (out / checkpoint.FILE).exists():
-        raise InputError(f"{out} already holds weights. Name a new folder, and use --start {out} to go on from them")
-    fixed = {name: value for name, value in asdict(plan).items() if name not in ("minutes", "steps")}
-    description, record = json.dumps(fixed, default=lambda path: str(path.resolve())), work / "plan.json"
-    if work.exists() and not (record.exists() and record.read_text() == description):
-        raise InputError(f"{work} is from a run with other settings. Repeat that command, or name a new folder")
-    work.mkdir(parents=True, exist_ok=True)
-    record.write_text(description)
-    return work
+def _fit_paper(
+    network: PaperNetwork, instances: list[Instance], store: Store, budget: Budget, work: Path, plan: Plan
+) -> None:
+    regime, learning = plan.regime, [module for module in network.children() if module is not network.backbone]
+    if store.files():
+        batches = stored_batches(store, regime.batch, network.device, np.random.default_rng(plan.seed))
+    else:
+        batches = fresh_batches(network, as_published(instances, network.config, plan.seed), regime.batch)
+        learning.append(network.backbone)
+    losses = (paper_loss(network, *batch) for batch in batches)
+    rates = dict.fromkeys(learning, regime.learning_rate)
+    schedule = trapezoid if plan.minutes or plan.steps else stepped  # which would waste most of a short run
+    optimise("Paper", rates, losses, budget, work / "paper.safetensors", schedule, weight_decay=1e-4)
+
+
+def _check_crops(store: Store, config: Config) -> None:
+    if not store.files().keys() <= {config.small_crop, config.large_crop}:
+        raise InputError(f"{store.folder} holds crops for another preset")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from ..raster import depth, rasterise
+from ..raster import rasterise, signed_depth
 from ..rings import Rings, area
 
 LEAST_PART = 0.015  # of the object's area
@@ -22,8 +22,7 @@ class Truth:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
         sizeable = (stats[:, cv2.CC_STAT_AREA] >= LEAST_PART * self.area)[labels] & mask
         _, self.nearest_part = cv2.distanceTransformWithLabels((~sizeable).view(np.uint8), cv2.DIST_L2, 5)
-        inside = depth(np.pad(mask, 1))[1:-1, 1:-1]  # where the object meets the crop's border, that is its outline
-        self.depth = np.where(mask, inside - 0.5, 0.5 - depth(~mask)).clip(-len(mask), len(mask))  # positive inside
+        self.depth = signed_depth(mask)
 
     def at(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
         return ndimage.map_coordinates(values, points.T[::-1] - 0.5, order=0, mode="nearest")

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..config import Config
-from .augment import Example, make_example
-from .coco import Instance
+from ..data.instance import Instance
+from .augment import Example, make_example, published_example
 from .metrics import pieces, without_specks
 
 Sampler = Callable[[int], Example | None]
@@ -36,7 +36,7 @@ def at_every_scale(drawn: list[Instance], taught: list[Instance], config: Config
     `drawn` are people's outlines and `taught` the teacher's, which replace them in large crops.
     """
     least = config.large_from / (1 + 2 * config.context)
-    finest = list({(item.file, item.id): item for item in drawn + taught}.values())
+    finest = list({(item.picture, item.id): item for item in drawn + taught}.values())
     donors = [item for item in taught or drawn if item.side >= 32] or drawn
     large = Pool([item for item in finest if item.side >= 0.85 * least], seed)
     small = [Pool(items, seed) for items in (drawn, taught) if items]
@@ -55,6 +55,12 @@ def at_every_scale(drawn: list[Instance], taught: list[Instance], config: Config
         return make_example(instance, donors[rng.integers(len(donors))], side, config, rng)
 
     return sample
+
+
+def as_published(instances: list[Instance], config: Config, seed: int) -> Sampler:
+    """For the paper's network: each object once in an epoch."""
+    pool = Pool(instances, seed)
+    return lambda index: published_example(pool[index], config, np.random.default_rng([seed, index]))
 
 
 def as_they_are(instances: list[Instance], config: Config, seed: int) -> Sampler:

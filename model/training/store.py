@@ -1,17 +1,21 @@
 """A folder of training crops with their encoder features, so that the encoder runs once for many steps."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ..backends import Encode
 from ..errors import InputError
+from ..network.encoder import Features
+from ..network.resnet import Skips
 from .sampling import Sampler
+
+Encode = Callable[[np.ndarray], Features | Skips]
 
 
 class Store:
@@ -24,6 +28,9 @@ class Store:
         for file in sorted(self.folder.glob("*-*.crop")):
             found.setdefault(int(file.stem.split("-")[1]), []).append(file)
         return found
+
+    def count(self) -> int:
+        return sum(map(len, self.files().values()))
 
     def fill(self, sample: Sampler, encode: Encode) -> Iterator[None]:
         """Add a crop at each step, after those that are there."""

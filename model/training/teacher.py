@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -15,10 +14,12 @@ from tqdm import tqdm
 
 from ..backends import fast_encoder
 from ..config import Config
+from ..data.coco import write_coco
+from ..data.instance import Instance, run_lengths
+from ..data.reading import read_instances
 from ..network.decoder import PromptDecoder
 from ..pretrained import checkpoint
 from .annotator import tight_box
-from .coco import Instance, read_instances, run_lengths, write_instances
 from .metrics import iou
 
 MIN_SIDE = 48  # on smaller objects the teacher's cells are coarser than a person's polygon
@@ -50,24 +51,24 @@ def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: tor
     frames = defaultdict(list)
     for instance in read_instances(data, boxes=True) + (read_instances(data, boxes, boxes=True) if boxes else []):
         if instance.side >= MIN_SIDE:
-            frames[instance.file].append(instance)
+            frames[instance.picture].append(instance)
     done = read_instances(data, out) if out.exists() else []
-    for file in {instance.file for instance in done}:
-        frames.pop(file, None)
+    for picture in {instance.picture for instance in done}:
+        frames.pop(picture, None)
     queue = sorted(frames.values(), key=lambda group: -sum(min(item.side, 250) ** 2 for item in group))
     teacher, deadline = Teacher(device), time.monotonic() + 60 * minutes
     try:
         for count, group in enumerate(tqdm(queue, "Labelling", unit="frame"), start=1):
-            for instance, logits in zip(group, teacher.logits(group[0].image(), group), strict=True):
+            for instance, logits in zip(group, teacher.logits(group[0].picture.pixels(), group), strict=True):
                 mask = _sharpened(instance, logits) if instance.segmentation else _trusted(instance, logits)
                 if mask is not None:
-                    done.append(replace(instance, segmentation=run_lengths(mask)))
+                    done.append(Instance.of(instance.id, instance.picture, run_lengths(mask)))
             if time.monotonic() > deadline:
                 break
             if count % 25 == 0:
-                write_instances(done, out, data, "Model-labelled by SAM 2.1")
+                write_coco(done, out, "Model-labelled by SAM 2.1")
     finally:
-        write_instances(done, out, data, "Model-labelled by SAM 2.1")
+        write_coco(done, out, "Model-labelled by SAM 2.1")
 
 
 def _sharpened(instance: Instance, logits: np.ndarray) -> np.ndarray | None:

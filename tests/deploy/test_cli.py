@@ -7,13 +7,6 @@ from drawings import SPLIT_BOX, split_scene
 from PIL import Image
 
 from splitgcn import read_image
-from splitgcn.deploy.cli import main
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *words: (main(list(map(str, words))), *capsys.readouterr())
 
 
 def test_only_splitgcn_is_installed_at_the_top_level():

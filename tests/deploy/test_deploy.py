@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import yaml
 
 from splitgcn.checkpoint import FILE, save_weights
-from splitgcn.config import Config
+from splitgcn.config import BUNDLED, Config
 from splitgcn.deploy.cli import main
 from splitgcn.deploy.staging import DEFAULT_PORT
 from splitgcn.function.request import Request
@@ -96,6 +97,17 @@ def test_a_dry_run_stages_the_weights_and_changes_nothing(run, machine, tmp_path
     assert (status, changes(machine)) == (0, [])
     assert "FLAVOUR=cpu" in said
     assert (folder / "model" / "weights" / FILE).read_bytes() == (tmp_path / "our weights" / FILE).read_bytes()
+
+
+@pytest.mark.parametrize("options", [["--method", "delse"], ["--weights", BUNDLED["delse"]]])
+def test_delse_is_a_second_interactor_with_four_clicks_and_no_box(run, machine, tmp_path, options):
+    assert run("deploy", "--dry-run", *options)[0] == 0
+    (folder,) = (tmp_path / "temp").glob("splitgcn-*")
+    metadata = yaml.safe_load((folder / "function.yaml").read_text())["metadata"]
+    annotations = metadata["annotations"]
+    assert (metadata["name"], annotations["name"], annotations["min_pos_points"]) == ("delse", "DELSE", "4")
+    assert "startswith_box" not in annotations
+    assert (folder / "model" / "weights" / FILE).read_bytes() == (BUNDLED["delse"] / FILE).read_bytes()
 
 
 @pytest.mark.parametrize("options", [["--name", "My; name"], ["--port", "40000"], ["--weights", "nowhere"]])

@@ -40,7 +40,9 @@ def unknown_keys(value, path=""):
     return [key for key in value if key not in KNOWN.get(path, "").split()] + below
 
 
-@pytest.mark.parametrize("function", [Function(), Function("other", gpu=False, output="mask", port=None)])
+@pytest.mark.parametrize(
+    "function", [Function(), Function("other", gpu=False, output="mask", port=None), Function(method="delse")]
+)
 def test_every_key_is_known(function):
     assert unknown_keys(function.config()) == []
     assert unknown_keys({"spec": {"env": [{"nmae": 1}]}}) == ["nmae"]
@@ -75,5 +77,5 @@ def test_the_image_pins_all_that_the_function_imports():
     lines = [line for line in (ROOT / "deploy" / "requirements.txt").read_text().splitlines() if line[0] != "#"]
     pinned = dict(line.split("==") for line in lines)
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {name.split(">=")[0] for name in needed} - set(pinned) == {"nuclio-sdk", "requests", "torchvision"}
+    assert {name.split(">=")[0] for name in needed} - set(pinned) == {"nuclio-sdk", "requests"}
     assert not [name for name in pinned if re.match("nvidia|cuda|triton", name)]

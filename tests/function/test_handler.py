@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from cvat_sdk.masks import decode_mask
-from drawings import RING_BOX, SPLIT_BOX, encoded, request, ring_scene, split_scene
+from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, encoded, request, ring_scene, split_scene
 from PIL import Image
 
 from splitgcn import InputError
@@ -50,6 +50,36 @@ def test_the_environment_overrides_the_callers_version(start):
     assert "bounds" in start(cvat_version="2.30").call(GOOD)[1]
     with pytest.raises(InputError, match="SPLITGCN_CVAT_VERSION"):
         start(cvat_version="new")
+
+
+def test_drags_move_the_nearest_vertices_in_turn(function):
+    drags = [{"from": [201, 80], "to": [208, 80.5]}, {"from": [40, 80], "to": [33.25, 80]}]
+    answer = function.call(GOOD | {"drags": drags})[1]
+    vertices = [vertex for polygon in answer["polygons"] for vertex in polygon["exterior"]]
+    assert all(drag["to"] in vertices for drag in drags)
+    assert np.any(masks(answer), axis=0)[80, [30, 36, 205, 211]].tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("drags", "status"),
+    [
+        ("left", 400),
+        ([[1, 2]], 400),
+        ([{"to": [1, 2]}], 400),
+        ([{"from": [1, 2], "to": ["a", 2]}], 400),
+        ([{}] * 101, 413),
+    ],
+)
+def test_malformed_drags_are_refused(function, drags, status):
+    assert function.call(GOOD | {"drags": drags})[0] == status
+
+
+def test_delse_answers_four_clicks_without_a_box(start):
+    delse, asked = start(method="delse"), GOOD | {"obj_bbox": [], "pos_points": SPLIT_EXTREMES}
+    found = masks(delse.call(asked)[1])
+    assert (len(found), iou(np.any(found, axis=0), TRUTH) > 0.94) == (2, True)
+    assert not np.any(masks(delse.call(asked | {"neg_points": [[70, 80]]})[1]), axis=0)[80, 70]
+    assert delse.call(asked | {"pos_points": SPLIT_EXTREMES[:3]})[0] == 422
 
 
 def test_mask_output_is_one_shape_without_slits(function, start):

@@ -1,13 +1,20 @@
 import json
+from dataclasses import asdict
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from drawings import SPLIT_BOX, split_scene
+from safetensors.torch import load_file, save_file
 
 from splitgcn import InputError, Predictor, pretrained
 from splitgcn.checkpoint import FILE, load_weights, save_weights
-from splitgcn.config import Config
+from splitgcn.config import BUNDLED, Config
 from splitgcn.network.splitgcn import SplitGCN
+from splitgcn.tracing.splitgcn import SplitGcnTracer
+from splitgcn.training.metrics import iou
+
+FORMAT_1_SETTINGS = """encoder encoder_revision context small_crop large_crop large_from motion separate rounds spacing
+graph_width graph_blocks separator_layers separator_edges"""
 
 
 def test_weights_come_back_with_their_configuration(tmp_path):
@@ -16,6 +23,20 @@ def test_weights_come_back_with_their_configuration(tmp_path):
     loaded = load_weights(tmp_path)
     assert loaded.config == network.config
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=1e-3, atol=1e-6)
+
+
+def test_format_1_opens_and_answers_as_it_did(tmp_path, predictor):
+    """The bundled weights without what format 2 added, under the header that format 1 had."""
+    tensors, heat = load_file(BUNDLED["splitgcn"] / FILE), "field.refiner.enter_context.weight"
+    tensors.pop("field.decoder.on_outline", None)
+    config = {name: value for name, value in asdict(Config()).items() if name in FORMAT_1_SETTINGS.split()}
+    header = {"splitgcn": json.dumps({"format": 1, "config": config})}
+    save_file(tensors | {heat: tensors[heat][:, :45].contiguous()}, tmp_path / FILE, header)
+    network, (image, _) = load_weights(tmp_path), split_scene()
+    old = Predictor(SplitGcnTracer(network, predictor.tracer.fields._encode, network.field))
+    outline, today = (each.predict(image, SPLIT_BOX, [(70, 80)], [(112, 80)]) for each in (old, predictor))
+    assert iou(outline.mask(image.shape), today.mask(image.shape)) > 0.995
+    assert old.move_vertex(image, outline, 0, 0, (150, 50)).parts[0].exterior[0].tolist() == [150, 50]
 
 
 def test_missing_damaged_and_newer_weights_are_told_apart(tmp_path):

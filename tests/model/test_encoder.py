@@ -13,6 +13,7 @@ from splitgcn.checkpoint import load_weights
 from splitgcn.config import Config
 from splitgcn.network.decoder import PromptDecoder
 from splitgcn.pretrained import checkpoint
+from splitgcn.tracing.splitgcn import SplitGcnTracer
 from splitgcn.training.metrics import iou
 
 CPU = torch.device("cpu")
@@ -51,7 +52,7 @@ def test_each_back_end_gives_pytorchs_answer(device, scale):
     image = cv2.resize(split_scene()[0], None, fx=scale, fy=scale)
     prompt = np.multiply(SPLIT_BOX, scale), [(70 * scale, 80 * scale)], [(112 * scale, 80 * scale)]
     network = load_weights()
-    reference = Predictor(network, torch_encoder(Config(), CPU), network.field).predict(image, *prompt)
+    reference = Predictor(SplitGcnTracer(network, torch_encoder(Config(), CPU), network.field)).predict(image, *prompt)
     outline = Predictor.load(device=device).predict(image, *prompt)
     assert len(outline.parts) == len(reference.parts)
     assert iou(outline.mask(image.shape), reference.mask(image.shape)) > 0.985

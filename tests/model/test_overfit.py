@@ -55,7 +55,7 @@ def test_a_small_network_overfits_split_shapes():
         schedule.step()
 
     with torch.no_grad():
-        answers = [network.compose(scene, rings, np.empty((0, 3))) for scene, rings, _ in lessons]
+        answers = [network.compose(scene, rings, np.empty((0, 3)), network.config) for scene, rings, _ in lessons]
     assert [len(rings.sizes) for rings in answers] == [count for *_, count in CASES]
     for rings, (truth, _, _) in zip(answers, CASES, strict=True):
         assert iou(rasterise(rings.each(), truth.shape).on_frame(truth.shape), truth) > 0.9

@@ -6,6 +6,7 @@ from drawings import RING_BOX, SPLIT_BOX, ellipse, painted, ring_scene, split_sc
 
 from splitgcn import InputError, Predictor
 from splitgcn.cache import Cache
+from splitgcn.tracing.splitgcn import SplitGcnTracer
 from splitgcn.training.metrics import iou
 
 IMAGE, TRUTH = split_scene()
@@ -55,11 +56,12 @@ def test_an_image_edited_in_place_is_seen_anew(predictor):
     assert predictor.predict(image, SPLIT_BOX).to_json() != before
 
 
-def test_clicks_reuse_the_features(predictor):
-    calls = []
-    counted = Predictor(predictor.network, lambda pixels: calls.append(1) or predictor._encode(pixels), predictor._step)
+def test_clicks_and_drags_reuse_the_features(predictor):
+    calls, network, encode = [], predictor.tracer.network, predictor.tracer.fields._encode
+    counted = Predictor(SplitGcnTracer(network, lambda pixels: calls.append(1) or encode(pixels), network.field))
     for clicks in ([], [(70, 80)], [(70, 80), (203, 80)]):
-        counted.predict(IMAGE, SPLIT_BOX, clicks)
+        outline = counted.predict(IMAGE, SPLIT_BOX, clicks)
+    counted.move_vertex(IMAGE, outline, 0, 0, to=(150, 50))
     assert len(calls) == 1
 
 

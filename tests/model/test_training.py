@@ -8,11 +8,11 @@ from drawings import ellipse, split_scene
 from splitgcn import InputError
 from splitgcn.checkpoint import FILE, load_weights
 from splitgcn.config import Config
+from splitgcn.data.reading import read_instances
 from splitgcn.network.motion import motion_loss, motion_target
-from splitgcn.training import loop, metrics, recipe, teacher
+from splitgcn.training import loop, metrics, recipe, stages, teacher
 from splitgcn.training.annotator import next_click, tight_box
 from splitgcn.training.augment import make_example
-from splitgcn.training.coco import read_instances
 from splitgcn.training.occlusion import _bar, occlude
 
 CPU = torch.device("cpu")
@@ -32,15 +32,15 @@ def test_a_run_is_repeatable_resumes_and_never_overwrites(coco, tmp_path, monkey
     with pytest.raises(InputError, match="already holds weights"):
         recipe.train(plan, tmp_path / "first", CPU)
 
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(recipe, "graph_losses", interrupt)
+        patch.setattr(stages, "graph_losses", interrupt)
         recipe.train(plan, tmp_path / "second", CPU)
     with pytest.raises(InputError, match="other settings"):
         recipe.train(recipe.Plan(coco, steps=2, seed=4), tmp_path / "second", CPU)
-    monkeypatch.setattr(recipe, "field_loss", interrupt)  # the finished stage must not run again
+    monkeypatch.setattr(stages, "field_loss", interrupt)  # the finished stage must not run again
     recipe.train(plan, tmp_path / "second", CPU)
     assert (tmp_path / "first" / FILE).read_bytes() == (tmp_path / "second" / FILE).read_bytes()
 

@@ -1,0 +1,1 @@
+"""Working with a CVAT server through its REST API."""

@@ -1,0 +1,1 @@
+"""Labelled objects, from the files that people keep them in."""

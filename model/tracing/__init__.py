@@ -1,0 +1,1 @@
+"""From a crop and its prompt to rings, once for each method."""

@@ -1,0 +1,106 @@
+"""The `train` command, and the two that ready data for it."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..commands import AddCommand, above_zero, add_device
+from ..config import LARGE_SHARE, PRESETS
+from ..errors import InputError
+
+DATA = "a data set: COCO, CVAT's exports or Cityscapes"
+
+
+def register(add: AddCommand) -> None:
+    command = _add_options(add(train), f"{DATA}; or crops from `prepare`", "the new weights folder", minutes=None)
+    command.add_argument("--steps", type=above_zero(int), help="steps in each stage, in place of minutes: repeatable")
+    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: pretrained ones)")
+    command.add_argument("--only", choices=("field", "graph"), help="train one stage")
+    command.add_argument("--preset", choices=PRESETS, help="the network (default: splitgcn, or that of --start)")
+    paper = command.add_argument_group("--preset paper", "The defaults are the paper's. --minutes replaces the epochs.")
+    paper.add_argument("--vertices", type=above_zero(int), metavar="N", help="default: 40")
+    paper.add_argument("--split-factor", type=above_zero(int), metavar="K", help="the most parts (default: 3)")
+    paper.add_argument("--no-motion", dest="motion", action="store_const", const=False, help="no motion branch")
+    paper.add_argument("--epochs", type=above_zero(int), help="default: 150")
+    paper.add_argument("--batch", type=above_zero(int), help="default: 24")
+    paper.add_argument("--learning-rate", type=above_zero(float), metavar="RATE", help="default: 0.0001")
+    paper.add_argument("--frozen-backbone", action="store_const", const=True, help="encode crops once: for a CPU")
+
+    command = _add_options(add(prepare), DATA, "the folder of crops to add to")
+    command.add_argument("--teacher", type=Path, metavar="FILE", help="outlines from `label`, to use as well")
+    text = "of the crops, from 0 to 1 (default: %(default)s)"
+    command.add_argument("--large-share", type=float, default=LARGE_SHARE, help=text)
+    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--preset", choices=PRESETS, default="splitgcn", help="splitgcn and delse share their crops")
+
+    command = _add_options(add(label), DATA, "the COCO file to write, or to add to")
+    command.add_argument("--boxes", type=Path, metavar="FILE", help="a COCO file of more objects, with boxes only")
+
+
+def train(args: Namespace) -> None:
+    """Train weights on labelled pictures. After an interruption, the same command resumes."""
+    from ..data.cityscapes import is_cityscapes
+    from ..devices import pick_device
+    from .paper_lessons import Regime
+    from .recipe import Plan, train
+
+    shape = _given(args, "vertices", "split_factor", "motion")
+    regime = _given(args, "epochs", "batch", "learning_rate", "frozen_backbone")
+    if (shape or regime) and args.preset != "paper":
+        raise InputError("the options of --preset paper need that preset")
+    config = replace(PRESETS[args.preset], **shape) if args.preset else None
+    if config and not 3 * config.split_factor <= config.vertices <= 1024:
+        raise InputError("--vertices is from three for each part to 1024")
+    plan = Plan(args.data, args.minutes, args.steps, args.seed, args.start, args.only, config, Regime(**regime))
+    train(plan, args.out, pick_device(args.device))
+    print(f"The weights are in {args.out}")
+    if is_cityscapes(args.data) and (args.data / "gtFine" / "val").is_dir():
+        from ..data.reading import read_test_sets
+        from ..predictor import Predictor
+        from .evaluation import evaluate, summarise, table
+
+        predictor, sets = Predictor.load(args.out, args.device), read_test_sets([args.data])
+        print(table(summarise({name: list(evaluate(predictor, items, None)) for name, items in sets.items()})))
+
+
+def prepare(args: Namespace) -> None:
+    """Encode augmented crops once, for several training runs to share."""
+    from ..data.reading import read_instances
+    from ..devices import pick_device
+    from .loop import Budget
+    from .recipe import prepare, starting_point
+    from .store import Store
+
+    if not 0 <= args.large_share <= 1:
+        raise InputError("--large-share is from 0 to 1")
+    drawn, taught = read_instances(args.data), args.teacher and read_instances(args.data, args.teacher)
+    network, device = starting_point(PRESETS[args.preset], None), pick_device(args.device)
+    options = {"taught": taught, "large_share": args.large_share, "seed": args.seed}
+    prepare(drawn, Store(args.out), Budget(60 * args.minutes), network, device, **options)
+
+
+def label(args: Namespace) -> None:
+    """Have SAM 2.1 sharpen coarse outlines, and outline objects that have only a box."""
+    from ..devices import pick_device
+    from . import teacher
+
+    teacher.label(args.data, args.boxes, args.out, args.minutes, pick_device(args.device))
+
+
+def _add_options(command: ArgumentParser, data: str, out: str, minutes: float | None = 30) -> ArgumentParser:
+    command.add_argument("data", type=Path, help=data)
+    command.add_argument("--out", type=Path, required=True, help=out)
+    command.add_argument("--minutes", type=above_zero(float), default=minutes, help="how long to work (default: 30)")
+    return add_device(command)
+
+
+def _given(args: Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError("must be a whole number, zero or more")
+    return int(text) % 2**63
