@@ -37,12 +37,11 @@ def register(add: AddCommand) -> None:
 def finetune(args: Namespace) -> None:
     """Tune the weights to your own labelled pictures. After an interruption, the same command resumes."""
     deadline = time.monotonic() + 60 * args.minutes
-    from splitgcn.devices import follow_cpu_limit, pick_device
+    from splitgcn.devices import pick_device
     from splitgcn.training.finetuning import SHEET, finetune
     from splitgcn.training.workspace import check_unused
 
     check_unused(args.out)
-    follow_cpu_limit()
     with _opened(args) as (source, instances):
         print(f"{len(instances)} objects on {len({item.picture for item in instances})} pictures", flush=True)
         verdict = finetune(instances, source, args.start, args.out, deadline, pick_device(args.device))
@@ -58,16 +57,15 @@ def finetune(args: Namespace) -> None:
 
 def convert_boxes(args: Namespace) -> None:
     """Add polygons to a CVAT task for each of its rectangles. The rectangles stay, and a second run adds nothing."""
-    from splitgcn.devices import follow_cpu_limit
     from splitgcn.predictor import Predictor
 
     from .conversion import convert
     from .session import signed_in
     from .tasks import Task
 
-    follow_cpu_limit()
     with signed_in(args.host, args) as client:
         task, predictor = Task(client, args.task), Predictor.load(args.weights, args.device)
+        predictor.claim_threads()
         if args.dry_run:
             args.previews.mkdir(parents=True, exist_ok=True)
         counts = convert(task, predictor, args.previews if args.dry_run else None)

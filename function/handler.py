@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 import torch
 
-from splitgcn.devices import follow_cpu_limit
+from splitgcn.devices import cpu_threads
 from splitgcn.dragging import nearest_vertex
 from splitgcn.errors import ImageError, IncompleteError, InputError, LimitError
 from splitgcn.function.request import Frames, Request
@@ -25,7 +25,6 @@ STATUSES = {LimitError: 413, ImageError: 415, IncompleteError: 422}
 
 def init_context(context: Context, settings: Settings | None = None) -> None:
     settings = settings or Settings.from_environment()
-    follow_cpu_limit()
     device = settings.device
     if device and device.startswith("cuda") and not torch.cuda.is_available():
         context.logger.error("A GPU was asked for, but none is usable: running on the CPU. Check the NVIDIA driver")
@@ -37,8 +36,9 @@ def init_context(context: Context, settings: Settings | None = None) -> None:
         context.logger.error_with("The GPU is out of memory or unsupported: running on the CPU", reason=str(error))
         predictor = Predictor.load(settings.weights, "cpu", method=settings.method)
         predictor.warm_up()
+    predictor.claim_threads()
     context.user_data.settings, context.user_data.predictor, context.user_data.frames = settings, predictor, Frames()
-    context.logger.info_with("Ready", device=str(predictor.device), threads=torch.get_num_threads())
+    context.logger.info_with("Ready", device=str(predictor.device), threads=cpu_threads())
 
 
 def handler(context: Context, event: Event) -> Response:

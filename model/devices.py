@@ -1,6 +1,7 @@
 """Where the network runs."""
 
 import contextlib
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -24,11 +25,12 @@ def pick_device(name: str | None = None) -> torch.device:
     return device
 
 
-def follow_cpu_limit() -> None:
-    """Use no more threads than the container's CPU quota, which PyTorch does not see, or than a crop can keep busy."""
+@cache
+def cpu_threads() -> int:
+    """PyTorch's threads when first asked, but no more than the container's CPU quota or than a crop keeps busy."""
     limit = MAX_THREADS
     for files in QUOTA_FILES:
         with contextlib.suppress(OSError, ValueError):  # no such control group, or "max"
             quota, period = map(int, " ".join(Path(file).read_text() for file in files).split())
             limit = min(limit, max(1, quota // period)) if quota > 0 else limit
-    torch.set_num_threads(min(torch.get_num_threads(), limit))
+    return min(torch.get_num_threads(), limit)

@@ -14,6 +14,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from .devices import cpu_threads
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; without it ONNX Runtime reports usage to its maker
 
 import onnxruntime
@@ -41,7 +43,7 @@ def exported(
                 _export(build(), example, quantise, file)
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    options.intra_op_num_threads = cpu_threads()
     options.enable_mem_pattern = False  # it would hold a second copy of the working memory, and gains no speed
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to the next network
     session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])

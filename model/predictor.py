@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .backends import fast_encoder, fast_field
 from .cache import MEGABYTE, Cache
 from .checkpoint import Network, load_weights
-from .devices import pick_device
+from .devices import cpu_threads, pick_device
 from .dragging import Drag
 from .errors import InputError
 from .network.delse import Delse
@@ -115,6 +115,14 @@ class Predictor:
         for reach in (side // 4, side):
             prompt = self._prompt_around(np.array([(0, 0), (reach, 0), (reach, reach), (0, reach)]))
             self.answer(image, replace(prompt, positive=np.array([(20, 20)])))
+
+    def claim_threads(self) -> None:
+        """Set PyTorch's threads, in a process that does nothing else.
+
+        Beside ONNX Runtime it has only small work, and its idle threads would spin on the cores that that needs.
+        """
+        threads = cpu_threads()
+        torch.set_num_threads(threads if isinstance(self.tracer, PaperTracer) else 1)
 
     def _view(self, image: np.ndarray, prompt: Prompt, held: np.ndarray, key: Hashable | None) -> View:
         box, crop = window(prompt, held, _frame(image), self.tracer.config)

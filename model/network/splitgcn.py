@@ -12,6 +12,8 @@ from .field import FieldNetwork
 from .graph import GraphNetwork
 from .separator import SeparatingNetwork
 
+AT_REST = 0.2  # image pixels: a round that moves the vertices less on average, with no link in doubt, is the last
+
 
 class SplitGCN(nn.Module):
     """Everything after the frozen encoder."""
@@ -29,9 +31,11 @@ class SplitGCN(nn.Module):
             if not len(rings.sizes):
                 break
             moved = self.graph(scene, rings, index / config.rounds)
-            rings = Rings(_short_of_clicks(rings.points, moved.points.cpu().numpy(), clicks), rings.sizes)
-            if config.separate:
-                rings = self._separated(scene, rings, moved.features, clicks)
+            points = _short_of_clicks(rings.points, moved.points.cpu().numpy(), clicks)
+            shift, placed = np.hypot(*((points - rings.points) * scene.pitch).T).mean(), Rings(points, rings.sizes)
+            rings = self._separated(scene, placed, moved.features, clicks) if config.separate else placed
+            if shift < AT_REST and rings is placed:
+                break
         return rings
 
     def _separated(self, scene: Scene, rings: Rings, features: Tensor, clicks: np.ndarray) -> Rings:

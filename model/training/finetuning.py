@@ -14,6 +14,7 @@ from ..backends import Encode, fast_encoder
 from ..cache import MEGABYTE, Cache
 from ..checkpoint import load_weights, save_weights
 from ..data.instance import Instance
+from ..devices import cpu_threads
 from ..errors import InputError
 from ..images import write_image
 from ..network.delse import Delse
@@ -60,6 +61,7 @@ def finetune(
     Run again on the same `source`, it goes on from an interruption with the time that was left.
     """
     torch.set_flush_denormal(True)
+    torch.set_num_threads(cpu_threads())
     learned, held = split(instances)
     network = load_weights(start).to(device)
     if isinstance(network, PaperNetwork):
