@@ -33,18 +33,7 @@ Started = tuple[np.ndarray, list[Future[Outline]]]  # a frame, and an outline fo
 
 def convert(task: Task, predictor: Predictor, previews: Path | None) -> Counter[str]:
     """Convert what is left to convert, or only draw it in `previews`. Returns the rectangles by their fate."""
-    counts, frames = Counter[str](), dict[int, list[Json]]()
-    counts["tracks skipped"] = sum(track["shapes"][0]["type"] == "rectangle" for track in task.annotations["tracks"])
-    for shape in task.annotations["shapes"]:
-        frames.setdefault(shape["frame"], []).append(shape)
-    work = {}
-    for frame, shapes in sorted(frames.items()):
-        total, left = sum(shape["type"] == "rectangle" for shape in shapes), pending(shapes)
-        counts["had an outline already"] += total - len(left)
-        if frame in task.deleted_frames:
-            counts["on deleted frames"] += len(left)
-        elif left:
-            work[frame] = left
+    counts, work = survey(task)
     everything = (item for kind in ("shapes", "tracks", "tags") for item in task.annotations[kind])
     groups = itertools.count(max((item["group"] or 0 for item in everything), default=0) + 1)
 
@@ -58,7 +47,10 @@ def convert(task: Task, predictor: Predictor, previews: Path | None) -> Counter[
                 bar.write(f"Skipped: {error}", file=sys.stderr)
                 counts["on frames that cannot be read"] += len(work[frame])
                 continue
-            outlines, drawn = [future.result() for future in futures], {_signature(shape) for shape in frames[frame]}
+            outlines, drawn = (
+                [future.result() for future in futures],
+                {_signature(shape) for shape in task.frames[frame]},
+            )
             for rectangle, outline in zip(work[frame], outlines, strict=True):
                 polygons = _polygons(rectangle, outline, groups.__next__)
                 if not polygons:
@@ -78,6 +70,21 @@ def convert(task: Task, predictor: Predictor, previews: Path | None) -> Counter[
     if unsaved and not previews:
         task.add(unsaved)
     return +counts
+
+
+def survey(task: Task) -> tuple[Counter[str], dict[int, list[Json]]]:
+    """The counts of the rectangles that need or get no work, and the others by frame."""
+    counts, work = Counter[str](), {}
+    tracks = (track["shapes"] for track in task.annotations["tracks"])
+    counts["tracks skipped"] = sum(any(shape["type"] == "rectangle" for shape in shapes) for shapes in tracks)
+    for frame, shapes in task.frames.items():
+        left = pending(shapes)
+        counts["had an outline already"] += sum(shape["type"] == "rectangle" for shape in shapes) - len(left)
+        if frame in task.deleted_frames:
+            counts["on deleted frames"] += len(left)
+        elif left:
+            work[frame] = left
+    return counts, work
 
 
 def outline_in(predictor: Predictor, image: np.ndarray, rectangle: Json) -> Outline:

@@ -1,7 +1,9 @@
 """A CVAT task: its frames and its shapes."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,11 @@ class Task:
         return orjson.loads(self._api.retrieve_annotations(self.id, _parse_response=False)[1].data)
 
     @cached_property
+    def frames(self) -> dict[int, list[Json]]:
+        """The shapes of each frame that has any, in order of frame."""
+        return _by_frame(self.annotations["shapes"])
+
+    @cached_property
     def deleted_frames(self) -> set[int]:
         return set(self._meta["deleted_frames"])
 
@@ -59,17 +66,18 @@ class Task:
         tracked = [
             shape | {"group": track["group"]} for track in self.annotations["tracks"] for shape in track["shapes"]
         ]
-        frames: dict[int, list[Shape]] = {}
-        for number, item in enumerate([*self.annotations["shapes"], *tracked], start=1):
-            if item["type"] in OUTLINED and not item.get("outside") and item["frame"] not in self.deleted_frames:
-                shape = Shape(number, item["type"], item["points"], item["group"] or 0, item["rotation"])
-                frames.setdefault(item["frame"], []).append(shape)
+        numbers, found = itertools.count(1), []
         try:
-            return [
-                item for n, shapes in sorted(frames.items()) for item in instances_of(shapes, self.picture(n, folder))
-            ]
+            for frame, items in _by_frame([*self.annotations["shapes"], *tracked]).items():
+                shapes = [
+                    Shape(next(numbers), item["type"], item["points"], item["group"] or 0, item["rotation"])
+                    for item in items
+                    if item["type"] in OUTLINED and not item.get("outside") and frame not in self.deleted_frames
+                ]
+                found += instances_of(shapes, self.picture(frame, folder))
         except ValueError as error:
             raise InputError(str(error)) from error
+        return found
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,11 @@ class _Frame:
 
     def __str__(self) -> str:
         return f"frame {self.number} of task {self.task.id}"
+
+
+def _by_frame(shapes: list[Json]) -> dict[int, list[Json]]:
+    frame = itemgetter("frame")
+    return {number: list(group) for number, group in itertools.groupby(sorted(shapes, key=frame), frame)}
 
 
 def project_tasks(client: Client, number: int) -> list[Task]:

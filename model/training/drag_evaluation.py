@@ -1,8 +1,6 @@
 """IoU against drags of the worst vertex (Split-GCN, Figure 5), for the network and for rules that learn nothing."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +17,9 @@ from .evaluation import Scores, asker, with_pictures
 from .metrics import iou
 
 DRAGS = 5
-RULES: dict[str, Callable[[Drag], float]] = {  # how far along the ring the fall-off reaches
-    **{f"fall-off over {n} drag lengths": partial(lambda n, d: n * math.dist(d.points[0], d.to), n) for n in (2, 3, 5)},
-    **{
-        f"fall-off over {n}% of the ring": partial(lambda n, d: n * edge_lengths(d.points).sum() / 100, n)
-        for n in (5, 10, 20)
-    },
-}
+Rule = tuple[float, float]  # how far along the ring a fall-off reaches: in lengths of the drag, and of the ring
+RULES: dict[str, Rule] = {f"fall-off over {n} drag lengths": (n, 0) for n in (2, 3, 5)}
+RULES |= {f"fall-off over {n}% of the ring": (0, n / 100) for n in (5, 10, 20)}
 
 
 def drag_curves(predictor: Predictor, sets: dict[str, list[Instance]]) -> dict[str, Scores]:
@@ -62,11 +56,9 @@ def _curves(predictor: Predictor, image: np.ndarray, truth: np.ndarray) -> list[
     return curves
 
 
-def _dragged(
-    predictor: Predictor, image: np.ndarray, outline: Outline, way: np.ndarray, rule: Callable[[Drag], float] | None
-) -> Outline:
+def _dragged(predictor: Predictor, image: np.ndarray, outline: Outline, way: np.ndarray, rule: Rule | None) -> Outline:
     part, hole, vertex = nearest_vertex(outline, way[0])
     if rule is None:
         return predictor.move_vertex(image, outline, part, vertex, way[1], hole=hole)
     drag = Drag.of(outline, part, hole, vertex, way[1], image.shape[1::-1])
-    return drag.by_rule(rule(drag))
+    return drag.by_rule(np.dot(rule, (math.dist(drag.points[0], drag.to), edge_lengths(drag.points).sum())))
