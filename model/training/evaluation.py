@@ -115,7 +115,7 @@ def _corrected_scores(ask: Callable[..., Outline], answer: np.ndarray, truth: np
     curve, obeyed, made = [100 * metrics.iou(answer, truth)], [], np.empty((0, 3))
     while curve[-1] < 100 and len(made) < MAX_CLICKS and (len(made) < 3 or max(curve) < 90):
         if corrections == "boundary":
-            x, y, side = *next_drag(answer, truth)[1], 0
+            x, y, side = np.append(next_drag(answer, truth)[1], 0)
         else:
             x, y, side = next_click(answer, truth, made[:, :2])
         made = np.vstack([made, (x, y, side)])

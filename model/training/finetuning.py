@@ -35,8 +35,9 @@ from .workspace import work_folder
 LEAST_PICTURES = 5
 LEAST_PIXELS = 36  # of an object's box
 CHECKED = 8, 80  # the fewest and the most held-out objects to measure
-SHARES = {"check": 0.07, "crops": 0.3, "field": 0.57, "graph": 0.13}  # of all the time; then of what the checks leave
-MANNER = Manner(generosity=1, pace=0.6)
+CHECK_SHARE = 0.07  # of the time, for each of the two measurements
+SHARES = {"crops": 0.3, "field": 0.7}  # of the rest. The graph stays as it is: so short a training makes it worse
+MANNER = Manner(generosity=1.4, pace=0.6)
 JUDGED = ("box", "loose", "+1", "+3")
 SHEET, REPORT = "worst.png", "report.json"
 
@@ -78,12 +79,11 @@ def finetune(
 
     if not plan.exists():
         started = time.monotonic()
-        results = list(_until(evaluate(predictor(), held), started + SHARES["check"] * (deadline - started)))
+        results = list(_until(evaluate(predictor(), held), started + CHECK_SHARE * (deadline - started)))
         left = deadline - time.monotonic() - (time.monotonic() - started) - 4  # the second check, and saving
         _write(plan, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
     saved = json.loads(plan.read_text())
-    stages = ["crops", "field"] + ["graph"] * isinstance(network, SplitGCN)
-    budgets = {name: Budget(saved["seconds"] * SHARES[name] / sum(map(SHARES.__getitem__, stages))) for name in stages}
+    budgets = {name: Budget(saved["seconds"] * share) for name, share in SHARES.items()}
 
     if not (work / "crops.done").exists():
         add_crops(store, as_they_are(learned, network.config, seed=0), encode, budgets["crops"])
