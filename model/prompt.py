@@ -50,7 +50,7 @@ class Prompt:
         if len(on):
             raise InputError("only DELSE takes boundary clicks")
         if box is None:
-            raise IncompleteError("there is no box: draw one around the object first")
+            raise IncompleteError("draw a box around the object first")
         if (corners := _cells(box)).shape not in ((4,), (2, 2)):
             raise InputError("the box must be two corners, [[x0, y0], [x1, y1]]")
         return cls(np.sort(_numbers(corners, "the box"), axis=0), inside, outside, on)

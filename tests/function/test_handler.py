@@ -161,7 +161,7 @@ def test_running_out_of_memory_is_an_error_and_not_an_answer(function, monkeypat
 
     body = request(split_scene(seed=77)[0], SPLIT_BOX)
     with monkeypatch.context() as patch:
-        patch.setattr(function.context.user_data.predictor, "_encode", fail)
+        patch.setattr(function.context.user_data.predictor.tracer.fields, "_encode", fail)
         assert function.call(body)[0] == 507
     assert "CUDA out of memory" in function.log.getvalue()
     assert len(function.call(body)[1]["shapes"]) == 2
