@@ -7,7 +7,7 @@ from splitgcn.config import Config
 from splitgcn.network.embedding import Scene
 from splitgcn.network.field import WIDTH, Field
 from splitgcn.network.splitgcn import SplitGCN
-from splitgcn.raster import rasterise
+from splitgcn.region import to_outline
 from splitgcn.rings import Rings
 from splitgcn.training.graph_lessons import rounds_loss
 from splitgcn.training.metrics import iou
@@ -40,7 +40,7 @@ def lesson(truth, belief):
 
 def test_a_small_network_overfits_split_shapes():
     torch.manual_seed(0)
-    rng, steps = np.random.default_rng(0), 450
+    rng, steps = np.random.default_rng(0), 350
     network = SplitGCN(Config(graph_width=32, graph_blocks=2, separator_layers=1))
     lessons = [(*lesson(truth, belief), Truth(truth)) for truth, belief, _ in CASES]
     assert [len(rings.sizes) for _, rings, _ in lessons] == [1, 1, 2, 2]  # each starts wrong
@@ -56,6 +56,7 @@ def test_a_small_network_overfits_split_shapes():
 
     with torch.no_grad():
         answers = [network.compose(scene, rings, np.empty((0, 3)), network.config) for scene, rings, _ in lessons]
-    assert [len(rings.sizes) for rings in answers] == [count for *_, count in CASES]
-    for rings, (truth, _, _) in zip(answers, CASES, strict=True):
-        assert iou(rasterise(rings.each(), truth.shape).on_frame(truth.shape), truth) > 0.9
+    outlines = [to_outline(rings.each(), np.empty((0, 3)), (SIZE, SIZE)) for rings in answers]
+    assert [len(outline.rings) for outline in outlines] == [count for *_, count in CASES]
+    for outline, (truth, _, _) in zip(outlines, CASES, strict=True):
+        assert iou(outline.mask(truth.shape), truth) > 0.9
