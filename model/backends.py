@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from .config import Config
 from .exporting import exported
+from .network.adapter import Adapter
 from .network.encoder import Features
 from .network.field import Field, FieldNetwork
 from .pretrained import checkpoint, load_encoder
@@ -22,25 +23,27 @@ Encode = Callable[[np.ndarray], Features]  # (height, width, 3) uint8 RGB in, a 
 Step = Callable[[Features, Tensor, Tensor, Tensor, Tensor | None], Field]  # as `FieldNetwork`, for a batch of one
 
 
-def fast_encoder(config: Config, device: torch.device) -> Encode:
+def fast_encoder(config: Config, adapter: Adapter, device: torch.device) -> Encode:
     """On a CPU, the encoder with 8-bit matrices, exported once for each size of picture."""
     if device.type != "cpu":
-        return torch_encoder(config, device)
+        return torch_encoder(config, adapter, device)
     source = checkpoint(config).resolve()
-    identity = f"{source} {source.stat().st_size} {_definition('encoder')}"
+    identity = f"{source} {source.stat().st_size} {adapter.digest()} {_definition('adapter', 'encoder')}"
+
+    def build() -> nn.Module:
+        return adapter.merged_into(load_encoder(config))
 
     @cache
     def runner(height: int, width: int) -> Callable[..., list[Tensor]]:
         example = {"pixels": torch.zeros(1, height, width, 3)}
-        build = partial(load_encoder, config)
         return exported(f"encoder-{width}x{height}", identity, build, example, quantise="MatMul")
 
     return lambda pixels: Features(*runner(*pixels.shape[:2])(torch.tensor(pixels[None]).float()))
 
 
-def torch_encoder(config: Config, device: torch.device) -> Encode:
+def torch_encoder(config: Config, adapter: Adapter, device: torch.device) -> Encode:
     """The definition itself, for pictures of any size: in half precision on CUDA."""
-    network = load_encoder(config).to(device)
+    network = adapter.merged_into(load_encoder(config)).to(device)
 
     def encode(pixels: np.ndarray) -> Features:
         with torch.autocast("cuda", enabled=device.type == "cuda"):

@@ -16,8 +16,8 @@ from .network.delse import Delse
 from .network.paper import PaperNetwork
 from .network.splitgcn import SplitGCN
 
-FORMAT = 2
-READABLE = (1, 2)
+FORMAT = 3
+READABLE = (1, 2, 3)
 
 Network = SplitGCN | Delse | PaperNetwork
 NETWORKS: dict[str, type[Network]] = {"splitgcn": SplitGCN, "delse": Delse, "paper": PaperNetwork}
@@ -47,7 +47,7 @@ def load_weights(folder: str | Path | None = None, method: str | None = None) ->
         if (found := header["format"]) in READABLE:
             config = Config(**header["config"])
             network = NETWORKS[config.method](config)
-            network.load_state_dict(_from_format_1(load_file(file)) if found == 1 else load_file(file))
+            network.load_state_dict(_upgraded(load_file(file), found, network))
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{file} is damaged, or is not Split-GCN's weights: {error}") from error
     if found not in READABLE:
@@ -57,7 +57,11 @@ def load_weights(folder: str | Path | None = None, method: str | None = None) ->
     return network
 
 
-def _from_format_1(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Format 1 has no inputs for points on the outline. With zeros for them, every answer to clicks is the same."""
-    heat = "field.refiner.enter_context.weight"
-    return tensors | {heat: F.pad(tensors[heat], (0, 2)), "field.decoder.on_outline": torch.zeros(256)}
+def _upgraded(tensors: dict[str, Tensor], found: int, network: Network) -> dict[str, Tensor]:
+    """An older format's tensors with what it lacks, at values that change no answer."""
+    if found < 2:  # it has no inputs for points on the outline
+        heat = "field.refiner.enter_context.weight"
+        tensors |= {heat: F.pad(tensors[heat], (0, 2)), "field.decoder.on_outline": torch.zeros(256)}
+    if found < 3 and not isinstance(network, PaperNetwork):
+        tensors |= network.adapter.state_dict(prefix="adapter.")
+    return tensors

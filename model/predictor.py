@@ -139,7 +139,7 @@ class Predictor:
 def tracer_for(network: Network, device: torch.device) -> Tracer:
     if isinstance(network, PaperNetwork):
         return PaperTracer(network)
-    encode, step = fast_encoder(network.config, device), fast_field(network.field)
+    encode, step = fast_encoder(network.config, network.adapter, device), fast_field(network.field)
     return DelseTracer(network, encode, step) if isinstance(network, Delse) else SplitGcnTracer(network, encode, step)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from ..config import Config
+from .adapter import Adapter
 from .field import WIDTH, Field, FieldNetwork
 
 REACH = 30.0  # crop pixels: the level set is the distance to the outline up to here
@@ -17,12 +18,12 @@ class Heads(NamedTuple):
 
 
 class Delse(nn.Module):
-    """Everything after the frozen encoder."""
+    """Everything but the pretrained encoder."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.field = FieldNetwork()
+        self.adapter, self.field = Adapter(), FieldNetwork()
         self.readout = nn.Linear(WIDTH, 3)
         nn.init.zeros_(self.readout.weight)
         nn.init.zeros_(self.readout.bias)

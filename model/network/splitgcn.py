@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ..config import Config
 from ..rings import Rings, best_successors
+from .adapter import Adapter
 from .embedding import Scene
 from .field import FieldNetwork
 from .graph import GraphNetwork
@@ -16,12 +17,12 @@ AT_REST = 0.2  # image pixels: a round that moves the vertices less on average, 
 
 
 class SplitGCN(nn.Module):
-    """Everything after the frozen encoder."""
+    """Everything but the pretrained encoder."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.field = FieldNetwork()
+        self.adapter, self.field = Adapter(), FieldNetwork()
         self.graph = GraphNetwork(config.graph_width, config.graph_blocks)
         self.separator = SeparatingNetwork(config.graph_width, config.separator_layers, config.separator_edges)
 

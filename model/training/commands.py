@@ -1,4 +1,4 @@
-"""The `train` command, and the two that ready data for it."""
+"""The commands that train, and the two that ready data for them."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
@@ -10,6 +10,7 @@ from ..config import LARGE_SHARE, PRESETS
 from ..errors import InputError
 
 DATA = "a data set: COCO, CVAT's exports or Cityscapes"
+TEACHER = "outlines from `label`, to use as well"
 
 
 def register(add: AddCommand) -> None:
@@ -28,12 +29,19 @@ def register(add: AddCommand) -> None:
     paper.add_argument("--learning-rate", type=above_zero(float), metavar="RATE", help="default: 0.0001")
     paper.add_argument("--frozen-backbone", action="store_const", const=True, help="encode crops once: for a CPU")
 
+    command = _add_options(add(adapt), DATA, "the new weights folder")
+    command.add_argument("--steps", type=above_zero(int), help="in place of minutes: repeatable")
+    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: the bundled ones)")
+    command.add_argument("--teacher", type=Path, metavar="FILE", help=TEACHER)
+
     command = _add_options(add(prepare), DATA, "the folder of crops to add to")
-    command.add_argument("--teacher", type=Path, metavar="FILE", help="outlines from `label`, to use as well")
+    command.add_argument("--start", type=Path, metavar="DIR", help="the weights that `train` will go on from")
+    command.add_argument("--teacher", type=Path, metavar="FILE", help=TEACHER)
     text = "of the crops, from 0 to 1 (default: %(default)s)"
     command.add_argument("--large-share", type=float, default=LARGE_SHARE, help=text)
     command.add_argument("--seed", type=_seed, default=0)
-    command.add_argument("--preset", choices=PRESETS, default="splitgcn", help="splitgcn and delse share their crops")
+    command.add_argument("--preset", choices=PRESETS, help="as for `train`; splitgcn and delse share their crops")
 
     command = _add_options(add(label), DATA, "the COCO file to write, or to add to")
     command.add_argument("--boxes", type=Path, metavar="FILE", help="a COCO file of more objects, with boxes only")
@@ -65,6 +73,17 @@ def train(args: Namespace) -> None:
         print(table(summarise({name: list(evaluate(predictor, items, None)) for name, items in sets.items()})))
 
 
+def adapt(args: Namespace) -> None:
+    """Fit the encoder itself to labelled pictures, in a long run. After an interruption, the same command resumes."""
+    from ..devices import pick_device
+    from .adapting import adapt
+    from .loop import Budget
+
+    budget = Budget(60 * args.minutes, args.steps)
+    adapt(args.data, args.teacher, args.start, args.out, budget, args.seed, pick_device(args.device))
+    print(f"The weights are in {args.out}")
+
+
 def prepare(args: Namespace) -> None:
     """Encode augmented crops once, for several training runs to share."""
     from ..data.reading import read_instances
@@ -76,7 +95,7 @@ def prepare(args: Namespace) -> None:
     if not 0 <= args.large_share <= 1:
         raise InputError("--large-share is from 0 to 1")
     drawn, taught = read_instances(args.data), args.teacher and read_instances(args.data, args.teacher)
-    network, device = starting_point(PRESETS[args.preset], None), pick_device(args.device)
+    network, device = starting_point(PRESETS.get(args.preset), args.start), pick_device(args.device)
     options = {"taught": taught, "large_share": args.large_share, "seed": args.seed}
     prepare(drawn, Store(args.out), Budget(60 * args.minutes), network, device, **options)
 

@@ -82,8 +82,8 @@ def attempts(
             box = corners + corners.new_tensor([[-0.5], [0.5]]) / extent[:, None]
         field = network(Features(*levels), box, extent, episode.clicks, episode.previous)
         attempt = Attempt(episode, field, cover[:, None] / 255, extent)
-        if rng.random() < CLICK_AGAIN[episode.previous is not None] and episode.clicks.shape[1] < 12:
-            waiting.append(_next_episode(attempt, extremes, rng))
+        if following := next_episode(attempt, extremes, rng):
+            waiting.append(following)
         yield attempt
 
 
@@ -150,9 +150,12 @@ def _batches(store: Store, rng: np.random.Generator) -> Iterator[list[Path]]:
             yield batches[index]
 
 
-def _next_episode(attempt: Attempt, extremes: bool, rng: np.random.Generator) -> Episode:
-    """The same crops after one more correction. Boundary points come before any click, and drags after them all."""
-    episode, chance = attempt.episode, rng.random()
+def next_episode(attempt: Attempt, extremes: bool, rng: np.random.Generator) -> Episode | None:
+    """The same crops after one more correction, if there is one. Boundary points come first, and drags last."""
+    episode = attempt.episode
+    if rng.random() >= CLICK_AGAIN[episode.previous is not None] or episode.clicks.shape[1] >= 12:
+        return None
+    chance = rng.random()
     if extremes and episode.previous is None and chance < ON_OUTLINE:
         return replace(episode, clicks=torch.cat([episode.clicks, _corrections(attempt, True, rng)[:, :1]], dim=1))
     dragging = episode.dragging or (not extremes and chance < DRAG)

@@ -68,7 +68,8 @@ def finetune(
     if isinstance(network, PaperNetwork):
         raise InputError("the paper's network is tuned with `train --start`")
     work = work_folder(out, {"finetune": source, "objects": len(instances), "start": start})
-    encode, store, plan = fast_encoder(network.config, device), Store(work / "crops"), work / "before.json"
+    encode = fast_encoder(network.config, network.adapter, device)
+    store, plan = Store(work / "crops"), work / "before.json"
     features = Cache[Features](800 * MEGABYTE, lambda levels: sum(level.nbytes for level in levels))
 
     def predictor() -> Predictor:

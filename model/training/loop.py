@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -47,7 +47,9 @@ def optimise(
     modules = nn.ModuleList(rates)
     groups = [{"params": list(module.parameters()), "peak": rate} for module, rate in rates.items()]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
-    seconds, steps = _restore(checkpoint, modules, optimiser) if checkpoint.exists() else (0.0, 0)
+    seconds, steps = progress(checkpoint)
+    if steps:
+        _restore(checkpoint, modules, optimiser)
     saved, score = time.monotonic(), None
     with tqdm(total=100, desc=name, bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=1, miniters=0) as bar:
         while (used := budget.used(seconds, steps)) < 1:
@@ -68,6 +70,15 @@ def optimise(
                 saved = time.monotonic()
 
 
+def progress(checkpoint: Path) -> tuple[float, int]:
+    """The seconds and the steps that a stage has had."""
+    if not checkpoint.exists():
+        return 0.0, 0
+    with safe_open(checkpoint, "pt") as saved:
+        seconds, steps = json.loads(saved.metadata()["progress"])
+    return seconds, steps
+
+
 def _save(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer, seconds: float, steps: int) -> None:
     tensors = {f"model/{name}": value for name, value in modules.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
@@ -78,13 +89,10 @@ def _save(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer, seco
     partial.replace(file)
 
 
-def _restore(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> tuple[float, int]:
+def _restore(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> None:
     groups: dict[str, dict[str, Tensor]] = {}
-    with safe_open(file, "pt") as saved:
-        for key in saved.keys():  # noqa: SIM118 - not a dict
-            group, name = key.split("/")
-            groups.setdefault(group, {})[name] = saved.get_tensor(key)
-        seconds, steps = json.loads(saved.metadata()["progress"])
+    for key, tensor in load_file(file).items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = tensor
     modules.load_state_dict(groups.pop("model"))
     optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(key): value for key, value in groups.items()}})
-    return seconds, steps

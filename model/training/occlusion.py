@@ -14,7 +14,10 @@ def occlude(
     points = np.column_stack([columns, rows])
     side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
     source = donor.picture.pixels()
-    if rng.random() < 0.5:
+    kind = rng.random()
+    if kind < 0.1:
+        layers = [_railing(source, cover.shape, points, side, rng)]
+    elif kind < 0.5:
         heading = rng.choice([np.pi / 2, 0, rng.uniform(0, np.pi)], p=[0.55, 0.1, 0.35])
         count = rng.choice([1, 2, 3], p=[0.72, 0.2, 0.08])
         layers = [_bar(source, cover.shape, rng.choice(points), side / count**0.5, heading, rng) for _ in range(count)]
@@ -47,6 +50,18 @@ def _bar(
     skin = cv2.remap(source, lookup.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     shade = 1 + rng.uniform(-0.25, 0.25) * np.clip(across / radius, -1, 1)
     return skin * shade[..., None], alpha.astype(np.float32)
+
+
+def _railing(
+    source: np.ndarray, shape: tuple[int, ...], points: np.ndarray, side: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Thin posts and rails of one colour."""
+    row, column = rng.integers(source.shape[:2])
+    paint, slope = source[row : row + 4, column : column + 4], rng.normal(0, 0.25)
+    angles = [np.pi / 2] * rng.integers(1, 4) + [slope] * rng.integers(1, 4)
+    bars = [_bar(paint, shape, rng.choice(points), 0.35 * side, angle, rng) for angle in angles]
+    colours, alphas = map(np.array, zip(*bars, strict=True))
+    return np.take_along_axis(colours, alphas.argmax(axis=0)[None, ..., None], axis=0)[0], alphas.max(axis=0)
 
 
 def _cutout(

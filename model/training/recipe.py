@@ -58,14 +58,15 @@ def prepare(
 ) -> None:
     """Add crops for this kind of network to the store."""
     config = network.config
-    _check_crops(store, config)
+    _check_crops(store, network)
     if isinstance(network, PaperNetwork):
         backbone = network.backbone.to(device).eval()
         sample = as_published(instances + (taught or []), config, seed)
         add_crops(store, sample, lambda pixels: backbone(torch.tensor(pixels[None], device=device).float()), budget)
     else:
+        store.reserve(network.adapter.digest())
         sample = at_every_scale(instances, taught or [], config, seed, large_share)
-        add_crops(store, sample, fast_encoder(config, device), budget)
+        add_crops(store, sample, fast_encoder(config, network.adapter, device), budget)
 
 
 def train(plan: Plan, out: Path, device: torch.device) -> None:
@@ -76,7 +77,7 @@ def train(plan: Plan, out: Path, device: torch.device) -> None:
     store, stages = Store(plan.data), STAGES[network.config.method]
     if plan.only not in (None, *stages):
         raise InputError(f"{network.config.method} has no {plan.only} stage")
-    _check_crops(store, network.config)
+    _check_crops(store, network)
     stages, instances = [plan.only] if plan.only else stages, [] if store.files() else read_instances(plan.data)
     if instances and (plan.regime.frozen_backbone or not isinstance(network, PaperNetwork)):
         store, stages = Store(out / "unfinished" / "crops"), ["crops", *stages]
@@ -108,7 +109,7 @@ def starting_point(config: Config | None, start: Path | None) -> Network:
     if isinstance(network, PaperNetwork) and not earlier:
         network.backbone.load_imagenet(load_file(pretrained.checkpoint(config)))
     elif isinstance(network, Delse) and isinstance(parent := earlier or starting_point(None, None), SplitGCN):
-        network.field = parent.field
+        network.adapter, network.field = parent.adapter, parent.field
     elif isinstance(network, SplitGCN) and not earlier:
         network.field.decoder.load_sam(load_file(pretrained.checkpoint(config)))
     else:
@@ -133,6 +134,8 @@ def _fit_paper(
     optimise("Paper", rates, losses, budget, work / "paper.safetensors", schedule, weight_decay=1e-4)
 
 
-def _check_crops(store: Store, config: Config) -> None:
-    if not store.files().keys() <= {config.small_crop, config.large_crop}:
+def _check_crops(store: Store, network: Network) -> None:
+    if not store.files().keys() <= {network.config.small_crop, network.config.large_crop}:
         raise InputError(f"{store.folder} holds crops for another preset")
+    if not isinstance(network, PaperNetwork):
+        store.check(network.adapter.digest())

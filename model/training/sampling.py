@@ -1,12 +1,14 @@
 """Which object each training crop shows, and at what scale. Crop `n` depends on the labels, the seed and `n` alone."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from ..config import Config
 from ..data.instance import Instance
+from ..errors import InputError
 from .augment import Example, make_example, published_example
 from .metrics import pieces, without_specks
 
@@ -28,6 +30,17 @@ class Pool:
         """Those in several parts, or all where too few are."""
         found = [item for item in self.items if len(without_specks(pieces(item.mask()[item.window]))) > 1]
         return found if len(found) >= 0.02 * len(self.items) else self.items
+
+
+def examples(sample: Sampler, start: int) -> Iterator[tuple[int, Example]]:
+    """The crops from number `start` on, without those that fail."""
+    failures = 0
+    for index in itertools.count(start):
+        if example := sample(index):
+            failures = 0
+            yield index, example
+        elif (failures := failures + 1) > 200:
+            raise InputError("the objects are too small to learn from: each needs about 30 pixels")
 
 
 def at_every_scale(drawn: list[Instance], taught: list[Instance], config: Config, seed: int, share: float) -> Sampler:

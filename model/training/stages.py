@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 from tqdm import tqdm
 
 from ..network.delse import Delse
+from ..network.field import FieldNetwork
 from ..network.splitgcn import SplitGCN
 from .delse_lessons import delse_losses
 from .field_lessons import GENEROSITY, attempts, field_loss
@@ -33,11 +35,15 @@ def add_crops(store: Store, sample: Sampler, encode: Encode, budget: Budget) -> 
             break
 
 
+def field_rates(field: FieldNetwork) -> dict[nn.Module, float]:
+    return {field.decoder: 1.5e-4, field.refiner: 1.2e-3, field.head: 1.2e-3, field.motion: 2e-3}
+
+
 def fit(network: SplitGCN | Delse, store: Store, budgets: dict[str, Budget], work: Path, manner: Manner) -> None:
     """Train the stages that have a budget, with their checkpoints in `work`."""
     if "field" in budgets:
         field, rng = network.field, np.random.default_rng([manner.seed, 1])
-        rates = {field.decoder: 1.5e-4, field.refiner: 1.2e-3, field.head: 1.2e-3, field.motion: 2e-3}
+        rates = field_rates(field)
         if isinstance(network, Delse):
             rates[network.readout] = 2e-3
             losses = delse_losses(network, store, rng, manner.generosity)

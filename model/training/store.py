@@ -1,6 +1,5 @@
 """A folder of training crops with their encoder features, so that the encoder runs once for many steps."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from torch import Tensor
 from ..errors import InputError
 from ..network.encoder import Features
 from ..network.resnet import Skips
-from .sampling import Sampler
+from .sampling import Sampler, examples
 
 Encode = Callable[[np.ndarray], Features | Skips]
 
@@ -32,18 +31,24 @@ class Store:
     def count(self) -> int:
         return sum(map(len, self.files().values()))
 
+    def reserve(self, adapter: str) -> None:
+        """Keep the folder for crops that are encoded with the adapter of this digest."""
+        self.check(adapter)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "adapter").write_text(adapter)
+
+    def check(self, adapter: str) -> None:
+        record = self.folder / "adapter"
+        if self.files() and adapter != (record.read_text() if record.exists() else ""):
+            raise InputError(
+                f"{self.folder} holds crops from another encoder. Give `prepare` and `train` the same --start"
+            )
+
     def fill(self, sample: Sampler, encode: Encode) -> Iterator[None]:
         """Add a crop at each step, after those that are there."""
         self.folder.mkdir(parents=True, exist_ok=True)
         start = max((int(file.stem.split("-")[0]) + 1 for file in self.folder.glob("*-*.crop")), default=0)
-        failures = 0
-        for index in itertools.count(start):
-            example = sample(index)
-            if example is None:
-                if (failures := failures + 1) > 200:
-                    raise InputError("the objects are too small to learn from: each needs about 30 pixels")
-                continue
-            failures = 0
+        for index, example in examples(sample, start):
             with torch.inference_mode():
                 tensors = {name: level[0].half().cpu() for name, level in encode(example.pixels)._asdict().items()}
             tensors |= {name: torch.tensor(value) for name, value in vars(example).items()}

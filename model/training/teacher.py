@@ -17,6 +17,7 @@ from ..config import Config
 from ..data.coco import write_coco
 from ..data.instance import Instance, run_lengths
 from ..data.reading import read_instances
+from ..network.adapter import Adapter
 from ..network.decoder import PromptDecoder
 from ..pretrained import checkpoint
 from .annotator import tight_box
@@ -28,7 +29,8 @@ LANDSCAPE = (896, 672)  # whole attention windows, at half the cost of 1024 x 10
 
 class Teacher:
     def __init__(self, device: torch.device) -> None:
-        self.device, self.encode, self.decoder = device, fast_encoder(Config(), device), PromptDecoder()
+        self.device, self.decoder = device, PromptDecoder()
+        self.encode = fast_encoder(Config(), Adapter(), device)
         self.decoder.load_sam(load_file(checkpoint(Config())))
         self.decoder.to(device)
 

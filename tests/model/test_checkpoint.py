@@ -25,14 +25,19 @@ def test_weights_come_back_with_their_configuration(tmp_path):
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=1e-3, atol=1e-6)
 
 
-def test_format_1_opens_and_answers_as_it_did(tmp_path, predictor):
-    """The bundled weights without what format 2 added, under the header that format 1 had."""
-    tensors, heat = load_file(BUNDLED["splitgcn"] / FILE), "field.refiner.enter_context.weight"
-    tensors.pop("field.decoder.on_outline", None)
-    config = {name: value for name, value in asdict(Config()).items() if name in FORMAT_1_SETTINGS.split()}
-    header = {"splitgcn": json.dumps({"format": 1, "config": config})}
-    save_file(tensors | {heat: tensors[heat][:, :45].contiguous()}, tmp_path / FILE, header)
+@pytest.mark.parametrize("version", [1, 2])
+def test_older_formats_open_and_answer_as_they_did(tmp_path, predictor, version):
+    """The bundled weights without what later formats added, under the header of the time."""
+    tensors, config = load_file(BUNDLED["splitgcn"] / FILE), asdict(Config())
+    tensors = {name: value for name, value in tensors.items() if not name.startswith("adapter.")}
+    if version == 1:
+        heat = "field.refiner.enter_context.weight"
+        del tensors["field.decoder.on_outline"]
+        tensors[heat] = tensors[heat][:, :45].contiguous()
+        config = {name: config[name] for name in FORMAT_1_SETTINGS.split()}
+    save_file(tensors, tmp_path / FILE, {"splitgcn": json.dumps({"format": version, "config": config})})
     network, (image, _) = load_weights(tmp_path), split_scene()
+    assert not any(update.up.any() for update in network.adapter.values())  # the encoder stays as it was pretrained
     old = Predictor(SplitGcnTracer(network, predictor.tracer.fields._encode, network.field))
     outline, today = (each.predict(image, SPLIT_BOX, [(70, 80)], [(112, 80)]) for each in (old, predictor))
     assert iou(outline.mask(image.shape), today.mask(image.shape)) > 0.995

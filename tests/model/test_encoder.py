@@ -11,6 +11,7 @@ from splitgcn import Predictor
 from splitgcn.backends import torch_encoder
 from splitgcn.checkpoint import load_weights
 from splitgcn.config import Config
+from splitgcn.network.adapter import Adapter
 from splitgcn.network.decoder import PromptDecoder
 from splitgcn.pretrained import checkpoint
 from splitgcn.tracing.splitgcn import SplitGcnTracer
@@ -40,7 +41,8 @@ def test_encoder_and_decoder_compute_what_sam_does():
 
     decoder = PromptDecoder()
     decoder.load_sam(load_file(checkpoint(config)))
-    ours = decoder(torch_encoder(config, CPU)(pixels), box, torch.tensor([[[0.3, 0.5, 1], [0.47, 0.5, -1]]]), None)
+    features = torch_encoder(config, Adapter(), CPU)(pixels)
+    ours = decoder(features, box, torch.tensor([[[0.3, 0.5, 1], [0.47, 0.5, -1]]]), None)
     torch.testing.assert_close(ours.logits, theirs.pred_masks[0], atol=0.01, rtol=0.001)
 
 
@@ -52,7 +54,8 @@ def test_each_back_end_gives_pytorchs_answer(device, scale):
     image = cv2.resize(split_scene()[0], None, fx=scale, fy=scale)
     prompt = np.multiply(SPLIT_BOX, scale), [(70 * scale, 80 * scale)], [(112 * scale, 80 * scale)]
     network = load_weights()
-    reference = Predictor(SplitGcnTracer(network, torch_encoder(Config(), CPU), network.field)).predict(image, *prompt)
+    encode = torch_encoder(network.config, network.adapter, CPU)
+    reference = Predictor(SplitGcnTracer(network, encode, network.field)).predict(image, *prompt)
     outline = Predictor.load(device=device).predict(image, *prompt)
     assert len(outline.parts) == len(reference.parts)
     assert iou(outline.mask(image.shape), reference.mask(image.shape)) > 0.985
