@@ -1,4 +1,4 @@
-"""The frozen image encoder: SAM 2.1's Hiera trunk and neck, sized for crops.
+"""The image encoder: SAM 2.1's Hiera trunk and neck, sized for crops.
 
 Axes: B pictures, H and W tokens, C channels. Tokens stay channels-last throughout.
 """
