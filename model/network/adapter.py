@@ -33,7 +33,8 @@ class Adapter(nn.ModuleDict):
     def merged_into(self, encoder: Encoder) -> Encoder:
         """The encoder with the updates added to its matrices, so that they cost no time."""
         for name, layer in _layers(encoder).items():
-            layer.weight.data = layer.weight.data + (self[name].up @ self[name].down).detach().to(layer.weight)
+            up, down = (self[name].get_parameter(factor).detach() for factor in ("up", "down"))
+            layer.weight.data = layer.weight.data + (up @ down).to(layer.weight)
         return encoder
 
     def attached_to(self, encoder: Encoder) -> Encoder:
@@ -44,7 +45,7 @@ class Adapter(nn.ModuleDict):
 
     def digest(self) -> str:
         """Equal for adapters that are saved alike, and empty for one that changes nothing."""
-        if not any(update.up.any() for update in self.values()):
+        if not any(update.get_parameter("up").any() for update in self.values()):
             return ""
         return hashlib.sha256(save({name: value.half() for name, value in self.state_dict().items()})).hexdigest()
 
