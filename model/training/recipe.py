@@ -64,7 +64,7 @@ def prepare(
         sample = as_published(instances + (taught or []), config, seed)
         add_crops(store, sample, lambda pixels: backbone(torch.tensor(pixels[None], device=device).float()), budget)
     else:
-        store.reserve(network.adapter.digest())
+        store.mark(network.adapter.digest())
         sample = at_every_scale(instances, taught or [], config, seed, large_share)
         add_crops(store, sample, fast_encoder(config, network.adapter, device), budget)
 

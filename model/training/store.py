@@ -31,9 +31,8 @@ class Store:
     def count(self) -> int:
         return sum(map(len, self.files().values()))
 
-    def reserve(self, adapter: str) -> None:
-        """Keep the folder for crops that are encoded with the adapter of this digest."""
-        self.check(adapter)
+    def mark(self, adapter: str) -> None:
+        """Note, for `check`, that the crops are encoded with the adapter of this digest."""
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "adapter").write_text(adapter)
 
