@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from splitgcn.drawing import overlay
 from splitgcn.errors import InputError
+from splitgcn.geometry.outline import Outline
+from splitgcn.geometry.region import to_outline
+from splitgcn.geometry.rings import bridged
 from splitgcn.images import write_image
-from splitgcn.outline import Outline
-from splitgcn.predictor import Predictor
-from splitgcn.region import to_outline
-from splitgcn.rings import bridged
+from splitgcn.inference.predictor import Predictor
+from splitgcn.overlay import overlay
 
 from .pending import SOURCE, pending
 from .tasks import Json, Task

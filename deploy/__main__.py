@@ -1,5 +1,5 @@
 """`python -m splitgcn.deploy` is the `splitgcn` command, for where that is not on the PATH."""
 
-from .cli import main
+from splitgcn.cli.main import main
 
 raise SystemExit(main())

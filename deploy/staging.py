@@ -77,7 +77,7 @@ def check_name(name: str) -> None:
 def method_of(weights: Path | None, method: str | None) -> str:
     """How CVAT must prompt these weights, which are checked on the way."""
     if weights:
-        from splitgcn.checkpoint import load_weights  # only now is PyTorch needed
+        from splitgcn.network.checkpoint import load_weights  # only now is PyTorch needed
 
         method = load_weights(weights, method).config.method
     return "delse" if method == "delse" else "splitgcn"

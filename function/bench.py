@@ -16,7 +16,7 @@ import numpy as np
 import requests
 
 from splitgcn.errors import InputError
-from splitgcn.predictor import Predictor
+from splitgcn.inference.predictor import Predictor
 
 from . import handler
 from .settings import Settings

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import shapely
 
-from splitgcn.outline import Part
-from splitgcn.prompt import Prompt
-from splitgcn.raster import Patch, rasterise
+from splitgcn.geometry.outline import Part
+from splitgcn.geometry.prompt import Prompt
+from splitgcn.geometry.raster import Patch, rasterise
 
 TOLERANCE = 10 / 7  # pixels, of the browser's simplification at its default setting
 SIZEABLE_HOLE = 0.01, 25  # a hole is opened if it is clicked, or has this share of its part and this many pixels

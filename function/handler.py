@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import orjson
 import torch
 
-from splitgcn.devices import cpu_threads
-from splitgcn.dragging import nearest_vertex
 from splitgcn.errors import ImageError, IncompleteError, InputError, LimitError
-from splitgcn.function.request import Frames, Request
-from splitgcn.function.response import respond
-from splitgcn.function.settings import Settings, find_version
-from splitgcn.predictor import Predictor
+from splitgcn.geometry.dragging import nearest_vertex
+from splitgcn.inference.predictor import Predictor
+from splitgcn.runtime.devices import cpu_threads
+
+from .request import Frames, Request
+from .response import respond
+from .settings import Settings, find_version
 
 if TYPE_CHECKING:
     from nuclio_sdk import Context, Event, Response

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import orjson
 
-from splitgcn.cache import Cache
 from splitgcn.errors import ImageError, InputError, LimitError
+from splitgcn.geometry.prompt import Prompt, parse_point
 from splitgcn.images import decode_image
-from splitgcn.prompt import Prompt, parse_point
+from splitgcn.runtime.cache import Cache
 
 MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20

@@ -5,10 +5,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from splitgcn.outline import Outline
-from splitgcn.prompt import Prompt
-from splitgcn.raster import Patch, rasterise
-from splitgcn.rings import bridged
+from splitgcn.geometry.outline import Outline
+from splitgcn.geometry.prompt import Prompt
+from splitgcn.geometry.raster import Patch, rasterise
+from splitgcn.geometry.rings import bridged
 
 from .canvas import part_masks
 from .settings import SHAPES_SINCE, Version

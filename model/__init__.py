@@ -5,12 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import InputError, LimitError
+    from .geometry.outline import Outline, Part
     from .images import read_image
-    from .outline import Outline, Part
-    from .predictor import Predictor
+    from .inference.predictor import Predictor
 
 __all__ = ["InputError", "LimitError", "Outline", "Part", "Predictor", "read_image"]
-_HOMES = dict(zip(__all__, ["errors", "errors", "outline", "outline", "predictor", "images"], strict=True))
+_HOMES = {
+    "InputError": "errors",
+    "LimitError": "errors",
+    "Outline": "geometry.outline",
+    "Part": "geometry.outline",
+    "Predictor": "inference.predictor",
+    "read_image": "images",
+}
 
 
 def __getattr__(name: str) -> Any:

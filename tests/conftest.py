@@ -2,7 +2,7 @@ import drawings
 import pytest
 
 from splitgcn import Predictor
-from splitgcn.deploy.cli import main
+from splitgcn.cli.main import main
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .encoder import DEPTHS, Encoder
+from .encoder import Encoder
 
 RANK = 32
 
@@ -51,6 +51,6 @@ class Adapter(nn.ModuleDict):
 
 
 def _layers(encoder: Encoder) -> dict[str, nn.Linear]:
-    late = list(enumerate(encoder.blocks))[sum(DEPTHS[:2]) :]
+    late = list(enumerate(encoder.blocks))[sum(encoder.trunk.depths[:2]) :]
     named = (pair for index, block in late for pair in block.named_modules(prefix=str(index)))
     return {name.replace(".", "_"): layer for name, layer in named if isinstance(layer, nn.Linear)}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..rings import Rings
+from ..geometry.rings import Rings
 from .field import WIDTH, Field
 
 FEATURE_STEPS = (-4.0, 0.0, 4.0)  # crop pixels along the normal

@@ -3,16 +3,27 @@
 Axes: B pictures, H and W tokens, C channels. Tokens stay channels-last throughout.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-WIDTHS = (96, 192, 384, 768)
-DEPTHS = (1, 2, 7, 2)
-HEAD_WIDTH = 96
-GLOBAL_BLOCKS = (5, 7, 9)
+
+@dataclass(frozen=True)
+class Trunk:
+    """One size of Hiera. Each of its four stages is twice as wide as the last, at half the resolution."""
+
+    width: int  # of the first stage
+    head_width: int
+    depths: tuple[int, ...]  # blocks in each stage
+    global_blocks: tuple[int, ...]  # those that attend to the whole picture
+    position_grid: int
+
+
+TINY = Trunk(96, 96, (1, 2, 7, 2), (5, 7, 9), 7)
+BASE_PLUS = Trunk(112, 56, (2, 3, 16, 3), (12, 16, 20), 14)  # the teacher's
 
 
 class Features(NamedTuple):
@@ -36,13 +47,13 @@ def halve(tokens: Tensor) -> Tensor:
 class Block(nn.Module):
     """Attention within windows, then an MLP. A block that widens also halves the resolution."""
 
-    def __init__(self, width_in: int, width: int) -> None:
+    def __init__(self, width_in: int, width: int, head_width: int) -> None:
         super().__init__()
         self.layer_norm1, self.layer_norm2 = nn.LayerNorm(width_in, 1e-6), nn.LayerNorm(width, 1e-6)
         self.attn = nn.ModuleDict({"qkv": nn.Linear(width_in, 3 * width), "proj": nn.Linear(width, width)})
         self.mlp = nn.ModuleDict({"proj_in": nn.Linear(width, 4 * width), "proj_out": nn.Linear(4 * width, width)})
         self.proj = nn.Linear(width_in, width) if width != width_in else None
-        self.heads = width // HEAD_WIDTH
+        self.heads = width // head_width
 
     def forward(self, tokens: Tensor, rows: int, columns: int) -> Tensor:
         """Attend within each cell of a grid of `rows` x `columns` windows."""
@@ -61,14 +72,18 @@ class Block(nn.Module):
 class Encoder(nn.Module):
     """Pictures whose sides are multiples of 32 in, `Features` out."""
 
-    def __init__(self) -> None:
+    def __init__(self, trunk: Trunk = TINY) -> None:
         super().__init__()
-        self.patch_embed = nn.ModuleDict({"projection": nn.Conv2d(3, WIDTHS[0], 7, stride=4, padding=3)})
-        self.pos_embed = nn.Parameter(torch.zeros(1, WIDTHS[0], 7, 7))
-        self.pos_embed_window = nn.Parameter(torch.zeros(1, WIDTHS[0], 8, 8))
-        widths = [width for width, depth in zip(WIDTHS, DEPTHS, strict=True) for _ in range(depth)]
-        self.blocks = nn.ModuleList(map(Block, [WIDTHS[0], *widths], widths))
-        self.neck = nn.ModuleList(map(nn.Linear, WIDTHS, (32, 64, 256, 256)))
+        self.trunk, self.widths = trunk, [trunk.width * 2**stage for stage in range(4)]
+        self.patch_embed = nn.ModuleDict({"projection": nn.Conv2d(3, trunk.width, 7, stride=4, padding=3)})
+        self.pos_embed = nn.Parameter(torch.zeros(1, trunk.width, trunk.position_grid, trunk.position_grid))
+        self.pos_embed_window = nn.Parameter(torch.zeros(1, trunk.width, 8, 8))
+        self.blocks, width_in = nn.ModuleList(), trunk.width
+        for width, depth in zip(self.widths, trunk.depths, strict=True):
+            for _ in range(depth):
+                self.blocks.append(Block(width_in, width, trunk.head_width))
+                width_in = width
+        self.neck = nn.ModuleList(map(nn.Linear, self.widths, (32, 64, 256, 256)))
 
     def forward(self, pixels: Tensor) -> Features:
         """`pixels` is (B, height, width, 3) RGB, from 0 to 255."""
@@ -78,9 +93,9 @@ class Encoder(nn.Module):
         tokens = (tokens + (position + self.pos_embed_window.tile(height // 8, width // 8))).permute(0, 2, 3, 1)
         stages = {}
         for index, block in enumerate(self.blocks):
-            tokens = block(tokens, _windows(index, height), _windows(index, width))
+            tokens = block(tokens, _windows(self.trunk, index, height), _windows(self.trunk, index, width))
             stages[int(tokens.shape[-1])] = tokens
-        fine, middle, coarse, top = (project(stages[c]) for project, c in zip(self.neck, WIDTHS, strict=True))
+        fine, middle, coarse, top = (project(stages[c]) for project, c in zip(self.neck, self.widths, strict=True))
         top = F.interpolate(top.permute(0, 3, 1, 2), scale_factor=2).permute(0, 2, 3, 1)
         return Features(fine, middle, coarse + top)
 
@@ -100,14 +115,14 @@ class Encoder(nn.Module):
         self.load_state_dict(state, assign=True)
 
 
-def _windows(block: int, side: int) -> int:
+def _windows(trunk: Trunk, block: int, side: int) -> int:
     """How many attention windows `block` lays along a side of `side` first-stage tokens.
 
     Hiera's late windows are 14 tokens wide and padded to fit. Here they stretch to tile the crop exactly.
     """
-    if block < 4:
+    if block <= sum(trunk.depths[:2]):
         return side // 8
-    if block in GLOBAL_BLOCKS:
+    if block in trunk.global_blocks:
         return 1
     pairs = side // 8  # a window that is halved needs an even width
     return min((n for n in range(1, pairs + 1) if pairs % n == 0), key=lambda n: abs(pairs / n - 7))

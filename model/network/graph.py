@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..rings import Rings
+from ..geometry.rings import Rings
 from .embedding import CHANNELS, Scene, embed
 
 

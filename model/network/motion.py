@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..raster import depth
+from ..geometry.raster import depth
 
 
 class MotionBranch(nn.Sequential):

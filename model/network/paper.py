@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..config import Config
-from ..rings import closed_successors
+from ..geometry.rings import closed_successors
 from .graph import GraphBlock
 from .motion import MotionBranch
 from .resnet import WIDTH, Backbone, SkipEncoder, Skips

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..rings import Rings
+from ..geometry.rings import Rings
 from .attention import Attention, FeedForward
 from .embedding import Scene
 from .field import WIDTH

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from torch import Tensor, nn
 
 from ..config import Config
-from ..rings import Rings, best_successors
+from ..geometry.rings import Rings, best_successors
 from .adapter import Adapter
 from .embedding import Scene
 from .field import FieldNetwork

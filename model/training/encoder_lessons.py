@@ -11,10 +11,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..network.encoder import Encoder, Features
 from ..network.splitgcn import SplitGCN
-from ..pretrained import load_encoder
-from .augment import Example
-from .field_lessons import Attempt, Episode, field_loss, next_episode
-from .sampling import Sampler, examples
+from ..runtime.pretrained import load_encoder
+from .datasets.augment import Example
+from .datasets.sampling import Sampler, examples
+from .losses.field import Attempt, Episode, field_loss, next_episode
 
 BATCH = 5  # crops, of both sizes
 CORRECTION_WEIGHT = 0.5  # of the loss after a click or a drag, against that from the box

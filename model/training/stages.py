@@ -12,12 +12,12 @@ from tqdm import tqdm
 from ..network.delse import Delse
 from ..network.field import FieldNetwork
 from ..network.splitgcn import SplitGCN
-from .delse_lessons import delse_losses
-from .field_lessons import GENEROSITY, attempts, field_loss
-from .graph_lessons import graph_losses
+from .datasets.encoded import Encode, Store
+from .datasets.sampling import Sampler
 from .loop import Budget, optimise
-from .sampling import Sampler
-from .store import Encode, Store
+from .losses.delse import delse_losses
+from .losses.field import GENEROSITY, attempts, field_loss
+from .losses.graph import graph_losses
 
 
 @dataclass(frozen=True)

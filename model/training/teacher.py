@@ -12,17 +12,17 @@ from safetensors.torch import load_file
 from scipy import ndimage
 from tqdm import tqdm
 
-from ..backends import fast_encoder
 from ..config import Config
 from ..data.coco import write_coco
 from ..data.instance import Instance, run_lengths
 from ..data.reading import read_instances
-from ..network.adapter import Adapter
+from ..evaluation.annotator import tight_box
+from ..evaluation.metrics import iou
 from ..network.decoder import PromptDecoder
-from ..pretrained import checkpoint
-from .annotator import tight_box
-from .metrics import iou
+from ..network.encoder import BASE_PLUS, Encoder, Features
+from ..runtime.pretrained import checkpoint
 
+TEACHER = Config(encoder="facebook/sam2.1-hiera-base-plus", encoder_revision="b7320756a13354e7530a63935656d35b2f91a290")
 MIN_SIDE = 48  # on smaller objects the teacher's cells are coarser than a person's polygon
 LANDSCAPE = (896, 672)  # whole attention windows, at half the cost of 1024 x 1024
 
@@ -30,8 +30,11 @@ LANDSCAPE = (896, 672)  # whole attention windows, at half the cost of 1024 x 10
 class Teacher:
     def __init__(self, device: torch.device) -> None:
         self.device, self.decoder = device, PromptDecoder()
-        self.encode = fast_encoder(Config(), Adapter(), device)
-        self.decoder.load_sam(load_file(checkpoint(Config())))
+        sam = load_file(checkpoint(TEACHER))
+        self.encoder = Encoder(BASE_PLUS)
+        self.encoder.load_sam(sam)
+        self.encoder.to(device, torch.bfloat16)
+        self.decoder.load_sam(sam)
         self.decoder.to(device)
 
     @torch.inference_mode()
@@ -40,7 +43,9 @@ class Teacher:
         height, width = image.shape[:2]
         size = LANDSCAPE if width >= height else LANDSCAPE[::-1]
         method = cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC
-        features = self.encode(cv2.resize(image, size, interpolation=method))
+        with torch.autocast("cpu", torch.bfloat16):
+            levels = self.encoder(torch.tensor(cv2.resize(image, size, interpolation=method))[None].float())
+        features = Features(*(level.float() for level in levels))
         for instance in instances:
             box = instance.box[None] / (width, height)
             prompt = torch.tensor(box, dtype=torch.float32, device=self.device)
@@ -76,6 +81,7 @@ def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: tor
 def _sharpened(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
     """The teacher's outline, except that the person's mask wins every deep disagreement."""
     drawn, taught = instance.mask(), _without_specks(logits > 0)
+    drawn = drawn & ~(ndimage.binary_fill_holes(taught) & ~taught)
     if iou(drawn, taught) < 0.75:
         return None
     for disputed in (drawn & ~taught, taught & ~drawn):

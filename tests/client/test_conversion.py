@@ -8,8 +8,8 @@ from drawings import SPLIT_BOX, ring_scene, split_scene
 from splitgcn import Predictor, read_image
 from splitgcn.client import conversion
 from splitgcn.client.pending import pending
-from splitgcn.raster import rasterise
-from splitgcn.training.metrics import iou
+from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.raster import rasterise
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from drawings import ring_scene, split_scene, team_pictures
 
 from splitgcn import InputError
-from splitgcn.client.commands import _opened
+from splitgcn.cli.cvat import _opened
 from splitgcn.data.instance import run_lengths
 from splitgcn.data.reading import read_instances
 

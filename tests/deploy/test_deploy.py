@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from splitgcn.checkpoint import FILE, save_weights
+from splitgcn.cli.main import main
 from splitgcn.config import BUNDLED, Config
-from splitgcn.deploy.cli import main
 from splitgcn.deploy.staging import DEFAULT_PORT
 from splitgcn.function.request import Request
+from splitgcn.network.checkpoint import FILE, save_weights
 from splitgcn.network.splitgcn import SplitGCN
 
 FUNCTION = "nuclio-nuclio-splitgcn"

@@ -9,9 +9,9 @@ from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, encoded, request, ring
 from PIL import Image
 
 from splitgcn import InputError
+from splitgcn.evaluation.metrics import iou, pieces
 from splitgcn.function import request as request_module
-from splitgcn.raster import rasterise
-from splitgcn.training.metrics import iou, pieces
+from splitgcn.geometry.raster import rasterise
 
 IMAGE, TRUTH = split_scene()
 GOOD = request(IMAGE, SPLIT_BOX)

@@ -11,9 +11,9 @@ from drawings import SPLIT_BOX, SPLIT_EXTREMES, encoded, split_scene, team_pictu
 from playwright.sync_api import expect, sync_playwright
 
 from splitgcn.data.reading import read_instances
+from splitgcn.evaluation.metrics import iou
 from splitgcn.function.server import Server
 from splitgcn.function.settings import Settings
-from splitgcn.training.metrics import iou
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")

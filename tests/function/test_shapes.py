@@ -7,11 +7,11 @@ import shapely
 from cvat_sdk.masks import decode_mask, encode_mask
 from drawings import blob, square
 
+from splitgcn.evaluation.metrics import iou, pieces
 from splitgcn.function.response import respond, run_lengths
-from splitgcn.outline import Outline
-from splitgcn.prompt import Prompt
-from splitgcn.raster import Patch, rasterise
-from splitgcn.training.metrics import iou, pieces
+from splitgcn.geometry.outline import Outline
+from splitgcn.geometry.prompt import Prompt
+from splitgcn.geometry.raster import Patch, rasterise
 
 SHAPE = (120, 120)
 

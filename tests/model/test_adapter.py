@@ -2,12 +2,12 @@ import pytest
 import torch
 from drawings import split_scene
 
-from splitgcn.backends import fast_encoder
-from splitgcn.checkpoint import load_weights, save_weights
 from splitgcn.config import BUNDLED, Config
 from splitgcn.network.adapter import Adapter
+from splitgcn.network.checkpoint import load_weights, save_weights
 from splitgcn.network.splitgcn import SplitGCN
-from splitgcn.pretrained import load_encoder
+from splitgcn.runtime.backends import fast_encoder
+from splitgcn.runtime.pretrained import load_encoder
 
 PIXELS = split_scene()[0][48:112, 80:144]
 

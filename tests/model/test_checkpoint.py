@@ -6,12 +6,13 @@ import torch
 from drawings import SPLIT_BOX, split_scene
 from safetensors.torch import load_file, save_file
 
-from splitgcn import InputError, Predictor, pretrained
-from splitgcn.checkpoint import FILE, load_weights, save_weights
+from splitgcn import InputError, Predictor
 from splitgcn.config import BUNDLED, Config
+from splitgcn.evaluation.metrics import iou
+from splitgcn.inference.splitgcn import SplitGcnTracer
+from splitgcn.network.checkpoint import FILE, load_weights, save_weights
 from splitgcn.network.splitgcn import SplitGCN
-from splitgcn.tracing.splitgcn import SplitGcnTracer
-from splitgcn.training.metrics import iou
+from splitgcn.runtime import pretrained
 
 FORMAT_1_SETTINGS = """encoder encoder_revision context small_crop large_crop large_from motion separate rounds spacing
 graph_width graph_blocks separator_layers separator_edges"""

@@ -8,10 +8,10 @@ from drawings import SPLIT_BOX, SPLIT_EXTREMES, ring_scene, split_scene
 from PIL import Image
 
 from splitgcn import InputError, Predictor
-from splitgcn.checkpoint import load_weights
 from splitgcn.config import BUNDLED
-from splitgcn.training.annotator import extreme_points
-from splitgcn.training.metrics import iou
+from splitgcn.evaluation.annotator import extreme_points
+from splitgcn.evaluation.metrics import iou
+from splitgcn.network.checkpoint import load_weights
 
 IMAGE, TRUTH = split_scene()
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from splitgcn import devices
+from splitgcn.runtime import devices
 
 
 @pytest.mark.parametrize(("quota", "threads"), [("200000 100000", 2), ("50000 100000", 1), ("max 100000", 8)])

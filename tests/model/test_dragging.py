@@ -5,10 +5,10 @@ import pytest
 from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, blob, ellipse, painted, ring_scene, split_scene, square
 
 from splitgcn import InputError, Outline, Part, read_image
-from splitgcn.dragging import Drag, nearest_vertex
-from splitgcn.rings import evenly_spaced
-from splitgcn.training.annotator import next_drag
-from splitgcn.training.metrics import iou
+from splitgcn.evaluation.annotator import next_drag
+from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.dragging import Drag, nearest_vertex
+from splitgcn.geometry.rings import evenly_spaced
 
 IMAGE, TRUTH = split_scene()
 

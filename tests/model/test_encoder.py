@@ -8,14 +8,14 @@ from drawings import SPLIT_BOX, split_scene
 from safetensors.torch import load_file
 
 from splitgcn import Predictor
-from splitgcn.backends import torch_encoder
-from splitgcn.checkpoint import load_weights
 from splitgcn.config import Config
+from splitgcn.evaluation.metrics import iou
+from splitgcn.inference.splitgcn import SplitGcnTracer
 from splitgcn.network.adapter import Adapter
+from splitgcn.network.checkpoint import load_weights
 from splitgcn.network.decoder import PromptDecoder
-from splitgcn.pretrained import checkpoint
-from splitgcn.tracing.splitgcn import SplitGcnTracer
-from splitgcn.training.metrics import iou
+from splitgcn.runtime.backends import torch_encoder
+from splitgcn.runtime.pretrained import checkpoint
 
 CPU = torch.device("cpu")
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from splitgcn.geometry.rings import Rings
 from splitgcn.network import evolution
 from splitgcn.network.decoder import cell_centres
 from splitgcn.network.evolution import STEP, curvature_term, edited_motion, evolve, regularisation_term
 from splitgcn.network.field import STRIDE
-from splitgcn.rings import Rings
 
 SIZE = 256
 STILL = torch.zeros(1, 2, SIZE // STRIDE, SIZE // STRIDE)

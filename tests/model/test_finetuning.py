@@ -7,9 +7,9 @@ from drawings import ellipse, painted, write_coco
 from splitgcn import Predictor
 from splitgcn.config import FILE
 from splitgcn.data.reading import read_instances
-from splitgcn.training import finetuning
+from splitgcn.evaluation.metrics import iou
+from splitgcn.training import finetune as finetuning
 from splitgcn.training.loop import Budget
-from splitgcn.training.metrics import iou
 
 
 def scene(seed):

@@ -7,10 +7,10 @@ from drawings import blob, square
 from scipy import ndimage
 
 from splitgcn.config import Config
-from splitgcn.crop import Crop
-from splitgcn.raster import rasterise
-from splitgcn.rings import MAX_RINGS, MAX_VERTICES, Rings, area, best_successors
-from splitgcn.training.metrics import iou
+from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.crop import Crop
+from splitgcn.geometry.raster import rasterise
+from splitgcn.geometry.rings import MAX_RINGS, MAX_VERTICES, Rings, area, best_successors
 
 seeded = pytest.mark.parametrize("rng", range(20), indirect=True)
 

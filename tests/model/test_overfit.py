@@ -4,14 +4,14 @@ import numpy as np
 import torch
 
 from splitgcn.config import Config
+from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.region import to_outline
+from splitgcn.geometry.rings import Rings
 from splitgcn.network.embedding import Scene
 from splitgcn.network.field import WIDTH, Field
 from splitgcn.network.splitgcn import SplitGCN
-from splitgcn.region import to_outline
-from splitgcn.rings import Rings
-from splitgcn.training.graph_lessons import rounds_loss
-from splitgcn.training.metrics import iou
-from splitgcn.training.relinks import Truth
+from splitgcn.training.losses.graph import rounds_loss
+from splitgcn.training.losses.relinks import Truth
 
 SIZE = 96
 

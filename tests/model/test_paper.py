@@ -9,16 +9,16 @@ from drawings import SPLIT_BOX, ellipse, split_scene
 from PIL import Image
 
 from splitgcn import Predictor
-from splitgcn.checkpoint import load_weights
 from splitgcn.config import PRESETS
 from splitgcn.data.cityscapes import read_cityscapes
+from splitgcn.evaluation.metrics import iou, pieces
+from splitgcn.geometry.raster import rasterise
+from splitgcn.geometry.rings import Rings, area, closed_successors, cycles
+from splitgcn.network.checkpoint import load_weights
 from splitgcn.network.paper import PaperNetwork
 from splitgcn.network.resnet import SKIPS, Skips
-from splitgcn.raster import rasterise
-from splitgcn.rings import Rings, area, closed_successors, cycles
-from splitgcn.training.metrics import iou, pieces
-from splitgcn.training.paper_lessons import matched, paper_loss, separating_loss, stepped, true_rings
-from splitgcn.training.recipe import starting_point
+from splitgcn.training.losses.paper import matched, paper_loss, separating_loss, stepped, true_rings
+from splitgcn.training.train import starting_point
 
 
 def blocks(*boxes, size=64):

@@ -5,9 +5,9 @@ import pytest
 from drawings import RING_BOX, SPLIT_BOX, ellipse, painted, ring_scene, split_scene
 
 from splitgcn import InputError, Predictor
-from splitgcn.cache import Cache
-from splitgcn.tracing.splitgcn import SplitGcnTracer
-from splitgcn.training.metrics import iou
+from splitgcn.evaluation.metrics import iou
+from splitgcn.inference.splitgcn import SplitGcnTracer
+from splitgcn.runtime.cache import Cache
 
 IMAGE, TRUTH = split_scene()
 

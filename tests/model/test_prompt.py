@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from splitgcn import InputError, LimitError
-from splitgcn.prompt import MAX_CLICKS, Prompt
-from splitgcn.replay import obeying, replay
+from splitgcn.geometry.prompt import MAX_CLICKS, Prompt
+from splitgcn.inference.replay import obeying, replay
 
 FRAME, BOX = (100, 50), (10, 10, 40, 40)
 

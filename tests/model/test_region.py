@@ -3,8 +3,8 @@ import pytest
 import shapely
 from drawings import blob, square
 
-from splitgcn.prompt import Prompt
-from splitgcn.region import to_outline
+from splitgcn.geometry.prompt import Prompt
+from splitgcn.geometry.region import to_outline
 
 NO_CLICKS, FRAME = np.empty((0, 3)), (100, 100)
 

@@ -6,14 +6,16 @@ import torch
 from drawings import ellipse, split_scene
 
 from splitgcn import InputError
-from splitgcn.checkpoint import FILE, load_weights
 from splitgcn.config import Config
 from splitgcn.data.reading import read_instances
+from splitgcn.evaluation import metrics
+from splitgcn.evaluation.annotator import next_click, tight_box
+from splitgcn.network.checkpoint import FILE, load_weights
 from splitgcn.network.motion import motion_loss, motion_target
-from splitgcn.training import loop, metrics, recipe, stages, teacher
-from splitgcn.training.annotator import next_click, tight_box
-from splitgcn.training.augment import make_example
-from splitgcn.training.occlusion import _bar, occlude
+from splitgcn.training import loop, stages, teacher
+from splitgcn.training import train as recipe
+from splitgcn.training.datasets.augment import make_example
+from splitgcn.training.datasets.occlusion import _bar, occlude
 
 CPU = torch.device("cpu")
 

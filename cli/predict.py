@@ -1,0 +1,121 @@
+"""The commands that use weights: segment and evaluate.
+
+Each command imports its work when it runs, so that `--help` is immediate.
+"""
+
+import json
+import math
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from splitgcn.config import BUNDLED
+from splitgcn.errors import InputError
+
+AddCommand = Callable[[Callable[[Namespace], None]], ArgumentParser]
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "graph": {"rounds": 0},
+    "separator": {"separate": False},
+    "motion": {"motion": False},
+    "evolution": {"rounds": 0},
+    "modulation": {"curvature": False},
+}
+DELSE_ABLATIONS = ("evolution", "modulation")
+CLICKS = {"positive": "inside the object", "negative": "outside the object", "boundary": "on the outline, for DELSE"}
+
+
+def register(add: AddCommand) -> None:
+    command = add_model_options(add(segment))
+    command.add_argument("image", type=Path)
+    text = "DELSE has none: its first four positive clicks are the extreme points"
+    command.add_argument("--box", nargs=4, type=float, metavar=("X0", "Y0", "X1", "Y1"), help=text)
+    for name, place in CLICKS.items():
+        flag, text = f"--{name}", f"a click {place}; repeat for more"
+        command.add_argument(flag, nargs=2, type=float, action="append", default=[], metavar=("X", "Y"), help=text)
+    command.add_argument("--overlay", type=Path, metavar="FILE", help="default: NAME.overlay.png, in this folder")
+
+    command = add_model_options(add(evaluate))
+    command.add_argument("data", nargs="+", type=Path, help="data sets: COCO, CVAT's exports or Cityscapes")
+    kind = command.add_mutually_exclusive_group()
+    kind.add_argument("--box-only", action="store_true", help="make no corrections, which is quicker")
+    kind.add_argument("--boundary", action="store_true", help="correct DELSE with points on the outline")
+    kind.add_argument("--drags", action="store_true", help="correct by dragging the worst vertex, and plot the IoU")
+    command.add_argument("--plot", type=Path, default=Path("drags.png"), metavar="FILE", help="default: drags.png")
+    command.add_argument("--without", choices=ABLATIONS, help="switch a part of the network off")
+    command.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    command.add_argument("--sheet", type=Path, metavar="FILE", help="write a picture of the worst cases")
+
+
+def segment(args: Namespace) -> None:
+    """Print one object's polygons as JSON, and draw them on the picture."""
+    from splitgcn.images import read_image, write_image
+    from splitgcn.overlay import overlay
+
+    image, picture = read_image(args.image), args.overlay or Path(f"{args.image.stem}.overlay.png")
+    if picture.exists() and picture.samefile(args.image):
+        raise InputError(f"the overlay would replace {args.image}")
+    from splitgcn.inference.predictor import Predictor
+
+    predictor = Predictor.load(args.weights, args.device, method=args.method)
+    outline = predictor.predict(image, args.box, args.positive, args.negative, boundary=args.boundary)
+    print(json.dumps({"parts": outline.to_json()}))
+    write_image(overlay(image, outline), picture)
+    print(f"Parts: {len(outline.parts)}. Overlay: {picture}", file=sys.stderr)
+
+
+def evaluate(args: Namespace) -> None:
+    """Measure IoU, outline accuracy and clicks on labelled pictures."""
+    from splitgcn.data.reading import read_test_sets
+    from splitgcn.evaluation import clicks as evaluation
+    from splitgcn.evaluation.contact_sheet import contact_sheet
+    from splitgcn.images import write_image
+    from splitgcn.inference.predictor import Predictor
+
+    if args.drags and args.sheet:
+        raise InputError("--drags draws a plot, and no sheet")
+    sets, predictor = read_test_sets(args.data), Predictor.load(args.weights, args.device, method=args.method)
+    if args.without not in (None, "motion") and (args.without in DELSE_ABLATIONS) != predictor.takes_extremes:
+        raise InputError(f"this method has no {args.without}")
+    predictor.tracer.config = replace(predictor.tracer.config, **ABLATIONS.get(args.without, {}))
+    if args.drags:
+        from splitgcn.evaluation.drags import drag_curves, plot
+
+        rows = drag_curves(predictor, sets)
+    else:
+        corrections = None if args.box_only else "boundary" if args.boundary else "clicks"
+        results = {name: list(evaluation.evaluate(predictor, items, corrections)) for name, items in sets.items()}
+        rows = evaluation.summarise(results)
+    print(evaluation.table(rows, "IoU after drags" if args.drags else "set"))
+    if args.json:
+        args.json.write_text(json.dumps(rows, indent=1) + "\n")
+    if args.drags:
+        plot(rows, args.plot)
+    if args.sheet:
+        write_image(contact_sheet([result for group in results.values() for result in group]), args.sheet)
+
+
+def add_model_options(command: ArgumentParser) -> ArgumentParser:
+    return add_device(add_weights(command))
+
+
+def add_weights(command: ArgumentParser) -> ArgumentParser:
+    command.add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
+    command.add_argument("--method", choices=BUNDLED, help="which bundled weights (default: splitgcn)")
+    return command
+
+
+def add_device(command: ArgumentParser) -> ArgumentParser:
+    command.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
+    return command
+
+
+def above_zero(kind: type) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise ArgumentTypeError("must be above zero")
+        return value
+
+    return number

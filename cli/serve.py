@@ -1,0 +1,40 @@
+"""The `serve` and `bench` commands."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from splitgcn.function.settings import OUTPUTS, Settings
+
+from .predict import AddCommand, add_device, add_model_options
+
+
+def register(add: AddCommand) -> None:
+    command = add_output_option(add_model_options(add(serve)))
+    command.add_argument("--port", type=int, default=8080, help="default: 8080")
+    command.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1. Requests are not authenticated")
+    add_device(add(bench)).add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
+
+
+def serve(args: Namespace) -> None:
+    """Answer CVAT's interactor requests over HTTP, without Nuclio, and show a page to try it on."""
+    from splitgcn.function.server import Server
+
+    given = {name: value for name in ("weights", "method", "device", "output") if (value := getattr(args, name))}
+    with Server(args.host, args.port, replace(Settings.from_environment(), **given)) as server:
+        print(f"Listening on http://{args.host}:{server.server_port}", flush=True)
+        server.serve_forever()
+
+
+def bench(args: Namespace) -> None:
+    """Time the library, the handler and the server on this machine, from tiny objects to huge frames."""
+    from splitgcn.function.bench import report
+
+    for line in report(Settings(args.weights, args.device)):
+        print(line, flush=True)
+
+
+def add_output_option(command: ArgumentParser) -> ArgumentParser:
+    text = "polygons (default): a shape for each part, holes slit open; mask: one shape for the whole object"
+    command.add_argument("--output", choices=OUTPUTS, help=text)
+    return command

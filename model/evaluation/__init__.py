@@ -1,0 +1,1 @@
+"""Simulated annotators, and the measures of how well they are served."""

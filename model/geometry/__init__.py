@@ -1,0 +1,1 @@
+"""Crops, rings, rasters, outlines and prompts. No network is involved."""

@@ -1,1 +1,0 @@
-"""From a crop and its prompt to rings, once for each method."""

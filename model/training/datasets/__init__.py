@@ -1,0 +1,1 @@
+"""Labelled objects and generated drawings, as augmented training crops."""

@@ -1,0 +1,137 @@
+"""Tuning weights to a team's own pictures within a few minutes, and checking on held-out ones that it helped."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..data.instance import Instance
+from ..errors import InputError
+from ..evaluation.clicks import Result, Scores, evaluate, mean
+from ..evaluation.contact_sheet import contact_sheet
+from ..images import write_image
+from ..inference.delse import DelseTracer
+from ..inference.predictor import Predictor
+from ..inference.splitgcn import SplitGcnTracer
+from ..network.checkpoint import load_weights, save_weights
+from ..network.delse import Delse
+from ..network.encoder import Features
+from ..network.paper import PaperNetwork
+from ..network.splitgcn import SplitGCN
+from ..runtime.backends import Encode, fast_encoder
+from ..runtime.cache import MEGABYTE, Cache
+from ..runtime.devices import cpu_threads
+from .datasets.encoded import Store
+from .datasets.sampling import as_they_are
+from .loop import Budget
+from .stages import Manner, add_crops, fit
+from .workspace import work_folder
+
+LEAST_PICTURES = 5
+LEAST_PIXELS = 36  # of an object's box
+CHECKED = 8, 80  # the fewest and the most held-out objects to measure
+CHECK_SHARE = 0.07  # of the time, for each of the two measurements
+SHARES = {"crops": 0.3, "field": 0.7}  # of the rest. The graph stays as it is: so short a training makes it worse
+MANNER = Manner(generosity=1.4, pace=0.6)
+JUDGED = ("box", "loose", "+1", "+3")
+SHEET, REPORT = "worst.png", "report.json"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    before: Scores
+    after: Scores
+
+    @property
+    def helped(self) -> bool:
+        """Better from the box, and better on the whole."""
+        gains = [self.after[name] - self.before[name] for name in JUDGED]
+        return gains[0] > 0 and sum(gains) > 0
+
+
+def finetune(
+    instances: list[Instance], source: str, start: Path | None, out: Path, deadline: float, device: torch.device
+) -> Verdict:
+    """Write a report and a contact sheet to `out`, and the weights if they helped. `deadline` is `time.monotonic`'s.
+
+    Run again on the same `source`, it goes on from an interruption with the time that was left.
+    """
+    torch.set_flush_denormal(True)
+    torch.set_num_threads(cpu_threads())
+    learned, held = split(instances)
+    network = load_weights(start).to(device)
+    if isinstance(network, PaperNetwork):
+        raise InputError("the paper's network is tuned with `train --start`")
+    work = work_folder(out, {"finetune": source, "objects": len(instances), "start": start})
+    encode = fast_encoder(network.config, network.adapter, device)
+    store, plan = Store(work / "crops"), work / "before.json"
+    features = Cache[Features](800 * MEGABYTE, lambda levels: sum(level.nbytes for level in levels))
+
+    def predictor() -> Predictor:
+        def remembered(pixels: np.ndarray) -> Features:
+            return features.get(pixels.tobytes(), lambda: encode(pixels))
+
+        return _predictor(network, remembered)
+
+    if not plan.exists():
+        started = time.monotonic()
+        results = list(_until(evaluate(predictor(), held), started + CHECK_SHARE * (deadline - started)))
+        left = deadline - time.monotonic() - (time.monotonic() - started) - 4  # the second check, and saving
+        _write(plan, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
+    saved = json.loads(plan.read_text())
+    budgets = {name: Budget(saved["seconds"] * share) for name, share in SHARES.items()}
+
+    if not (work / "crops.done").exists():
+        add_crops(store, as_they_are(learned, network.config, seed=0), encode, budgets["crops"])
+        (work / "crops.done").touch()
+    fit(network, store, budgets, work, MANNER)
+    results = list(evaluate(predictor(), held[: saved["before"]["n"]]))
+    verdict = Verdict(saved["before"], mean([result.scores for result in results]))
+    write_image(contact_sheet(results), out / SHEET)
+    objects = [{"id": r.instance.id, "picture": r.instance.picture.name, "box": r.scores["box"]} for r in results]
+    _write(out / REPORT, vars(verdict) | {"helped": verdict.helped, "held out": objects})
+    if verdict.helped:
+        save_weights(network, out)
+    shutil.rmtree(work)
+    return verdict
+
+
+def split(instances: list[Instance]) -> tuple[list[Instance], list[Instance]]:
+    """The objects to learn from, and those of about a seventh of the pictures, shuffled, to check on.
+
+    Pictures are held out in runs of neighbours by name, since a video's neighbouring frames are nearly the same.
+    """
+    instances = [item for item in instances if item.side**2 >= LEAST_PIXELS]
+    pictures = sorted(dict.fromkeys(item.picture for item in instances), key=lambda picture: picture.name)
+    if len(pictures) < LEAST_PICTURES:
+        raise InputError(f"{len(pictures)} pictures have an outlined object, and tuning needs {LEAST_PICTURES}")
+    runs = np.array_split(np.arange(len(pictures)), min(21, len(pictures)))
+    chosen = {pictures[index] for run in runs[3::7] for index in run}
+    held = [item for item in instances if item.picture in chosen]
+    held = [held[index] for index in np.random.default_rng(0).permutation(len(held))[: CHECKED[1]]]
+    return [item for item in instances if item.picture not in chosen], held
+
+
+def _predictor(network: SplitGCN | Delse, encode: Encode) -> Predictor:
+    """Straight from PyTorch, which saves exporting weights that are used once."""
+    if isinstance(network, Delse):
+        return Predictor(DelseTracer(network, encode, network.field))
+    return Predictor(SplitGcnTracer(network, encode, network.field))
+
+
+def _until(results: Iterator[Result], deadline: float) -> Iterator[Result]:
+    for count, result in enumerate(results, start=1):
+        yield result
+        if count >= CHECKED[0] and time.monotonic() > deadline:
+            return
+
+
+def _write(file: Path, value: object) -> None:
+    partial = file.with_suffix(".partial")
+    partial.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    partial.replace(file)
