@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from splitgcn.errors import InputError
 
-from .predict import AddCommand, above_zero, add_device
+from .options import AddCommand, above_zero, add_device
 
 if TYPE_CHECKING:
     from splitgcn.data.instance import Instance
@@ -65,7 +65,6 @@ def convert_boxes(args: Namespace) -> None:
 
     with signed_in(args.host, args) as client:
         task, predictor = Task(client, args.task), Predictor.load(args.weights, args.device)
-        predictor.claim_threads()
         if args.dry_run:
             args.previews.mkdir(parents=True, exist_ok=True)
         counts = convert(task, predictor, args.previews if args.dry_run else None)

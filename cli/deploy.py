@@ -11,11 +11,13 @@ from pathlib import Path
 from splitgcn.deploy import rollout
 from splitgcn.deploy.doctor import Finding, check_function, check_machine, check_port
 from splitgcn.deploy.host import Host
-from splitgcn.deploy.staging import DEFAULT_NAME, DEFAULT_NAMES, Function, check_name, method_of, stage
+from splitgcn.deploy.staging import DEFAULT_NAME, Function, check_name, stage
 from splitgcn.errors import InputError
+from splitgcn.methods import METHODS
+from splitgcn.runtime import onnx_graphs
+from splitgcn.runtime.weights import read_weights
 
-from .predict import AddCommand, add_weights
-from .serve import add_output_option
+from .options import AddCommand, add_output_option, add_weights
 
 START_SECONDS = 60  # for Docker's health check to pass, after nuctl has seen the function ready
 
@@ -24,7 +26,7 @@ def register(add: AddCommand) -> None:
     command = add_weights(add_output_option(add(deploy)))
     flavour = command.add_mutually_exclusive_group()
     flavour.add_argument("--gpu", action="store_true", help="the default where Docker can use an NVIDIA GPU")
-    flavour.add_argument("--cpu", action="store_true", help="an image without CUDA")
+    flavour.add_argument("--cpu", action="store_true", help="an image without PyTorch or CUDA")
     command.add_argument("--name", help="another name deploys beside the first function (default: the method's)")
     command.add_argument("--port", type=int, help="default: the one it had, or the first free one from 31710")
     command.add_argument("--dry-run", action="store_true", help="stage the folder and print the commands")
@@ -36,20 +38,24 @@ def register(add: AddCommand) -> None:
 
 def deploy(args: Namespace) -> None:
     """Build the function and start it beside the CVAT on this machine."""
-    method = method_of(args.weights, args.method)
-    args.name = DEFAULT_NAMES[method] if args.name is None else args.name
+    weights = read_weights(args.weights, args.method)
+    onnx_graphs.check(weights)
+    method = METHODS[weights.config.method].interactor
+    args.name = method if args.name is None else args.name
     check_name(args.name)
     host = Host()
     gpu = args.gpu or (not args.cpu and host.has_gpu)
     port = rollout.choose_port(host, args.name, args.port)
-    function = Function(args.name, gpu, args.output or Function.output, port, args.weights, method)
+    function = Function(
+        args.name, gpu, args.output or Function.output, port, method, not onnx_graphs.serve(weights.config)
+    )
     if _report([*check_machine(host, gpu), *check_port(host, args.name, port)]) and not args.dry_run:
         raise InputError("nothing was deployed")
 
     folder = Path(tempfile.mkdtemp(prefix="splitgcn-"))
     keep = False
     try:
-        stage(function, folder)
+        stage(function, weights, folder)
         commands = rollout.commands(host, function, folder)
         if keep := args.dry_run:
             print(f"Staged in {folder}. A real run does this:", *map(shlex.join, commands), sep="\n")

@@ -4,22 +4,19 @@ import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from importlib.metadata import version
 
+from splitgcn import __version__
 from splitgcn.errors import InputError
 
-from . import cvat as client_commands
-from . import deploy as deploy_commands
-from . import predict as commands
-from . import serve as function_commands
-from . import train as training_commands
+from . import cvat, deploy, package, predict, serve, train
 
-TRAIN_EXTRA = ("cvat_sdk", "matplotlib", "pycocotools", "tqdm")
+EXTRAS = dict.fromkeys(["cvat_sdk", "fontTools", "matplotlib", "pycocotools", "torch", "torchvision", "tqdm"], "train")
+EXTRAS |= dict.fromkeys(["onnx", "onnxscript"], "dev")
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = ArgumentParser(prog="splitgcn", description="A box and clicks in, one polygon for each part out.")
-    parser.add_argument("--version", action="version", version=version("splitgcn"))
+    parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(run: Callable[[Namespace], None]) -> ArgumentParser:
@@ -27,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
         command.set_defaults(run=run)
         return command
 
-    for module in (commands, function_commands, deploy_commands, client_commands, training_commands):
+    for module in (predict, serve, deploy, cvat, train, package):
         module.register(add)
     args = parser.parse_args(argv)
     logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
@@ -38,9 +35,9 @@ def main(argv: list[str] | None = None) -> int:
     except (InputError, OSError) as error:
         return _failed(str(error))
     except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] not in TRAIN_EXTRA:
+        if not (extra := EXTRAS.get(str(error.name).partition(".")[0])):
             raise
-        return _failed("this command needs the train extra. In a clone, run: pip install '.[train]'")
+        return _failed(f"this command needs the {extra} extra. In a clone, run: pip install '.[{extra}]'")
     except KeyboardInterrupt:
         return 130
     return 0

@@ -1,29 +1,17 @@
-"""The commands that use weights: segment and evaluate.
-
-Each command imports its work when it runs, so that `--help` is immediate.
-"""
+"""The commands that use weights: `segment` and `evaluate`."""
 
 import json
-import math
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from splitgcn.config import BUNDLED
 from splitgcn.errors import InputError
+from splitgcn.methods import METHODS
 
-AddCommand = Callable[[Callable[[Namespace], None]], ArgumentParser]
-ABLATIONS: dict[str, dict[str, Any]] = {
-    "graph": {"rounds": 0},
-    "separator": {"separate": False},
-    "motion": {"motion": False},
-    "evolution": {"rounds": 0},
-    "modulation": {"curvature": False},
-}
-DELSE_ABLATIONS = ("evolution", "modulation")
+from .options import AddCommand, add_model_options
+
+ABLATIONS = {part: None for method in METHODS.values() for part in method.ablations}
 CLICKS = {"positive": "inside the object", "negative": "outside the object", "boundary": "on the outline, for DELSE"}
 
 
@@ -73,13 +61,18 @@ def evaluate(args: Namespace) -> None:
     from splitgcn.evaluation.contact_sheet import contact_sheet
     from splitgcn.images import write_image
     from splitgcn.inference.predictor import Predictor
+    from splitgcn.runtime.loading import open_runtime
+    from splitgcn.runtime.weights import read_weights
 
     if args.drags and args.sheet:
         raise InputError("--drags draws a plot, and no sheet")
-    sets, predictor = read_test_sets(args.data), Predictor.load(args.weights, args.device, method=args.method)
-    if args.without not in (None, "motion") and (args.without in DELSE_ABLATIONS) != predictor.takes_extremes:
+    sets, weights = read_test_sets(args.data), read_weights(args.weights, args.method)
+    ablations = METHODS[weights.config.method].ablations
+    if args.without not in (None, *ablations):
         raise InputError(f"this method has no {args.without}")
-    predictor.tracer.config = replace(predictor.tracer.config, **ABLATIONS.get(args.without, {}))
+    predictor = Predictor(
+        replace(weights.config, **ablations.get(args.without, {})), open_runtime(weights, args.device)
+    )
     if args.drags:
         from splitgcn.evaluation.drags import drag_curves, plot
 
@@ -95,27 +88,3 @@ def evaluate(args: Namespace) -> None:
         plot(rows, args.plot)
     if args.sheet:
         write_image(contact_sheet([result for group in results.values() for result in group]), args.sheet)
-
-
-def add_model_options(command: ArgumentParser) -> ArgumentParser:
-    return add_device(add_weights(command))
-
-
-def add_weights(command: ArgumentParser) -> ArgumentParser:
-    command.add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
-    command.add_argument("--method", choices=BUNDLED, help="which bundled weights (default: splitgcn)")
-    return command
-
-
-def add_device(command: ArgumentParser) -> ArgumentParser:
-    command.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
-    return command
-
-
-def above_zero(kind: type) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not 0 < (value := kind(text)) < math.inf:
-            raise ArgumentTypeError("must be above zero")
-        return value
-
-    return number

@@ -1,12 +1,12 @@
 """The `serve` and `bench` commands."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from splitgcn.function.settings import OUTPUTS, Settings
+from splitgcn.function.settings import Settings
 
-from .predict import AddCommand, add_device, add_model_options
+from .options import AddCommand, add_device, add_model_options, add_output_option
 
 
 def register(add: AddCommand) -> None:
@@ -32,9 +32,3 @@ def bench(args: Namespace) -> None:
 
     for line in report(Settings(args.weights, args.device)):
         print(line, flush=True)
-
-
-def add_output_option(command: ArgumentParser) -> ArgumentParser:
-    text = "polygons (default): a shape for each part, holes slit open; mask: one shape for the whole object"
-    command.add_argument("--output", choices=OUTPUTS, help=text)
-    return command

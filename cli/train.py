@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from splitgcn.config import LARGE_SHARE, PRESETS
+from splitgcn.config import LARGE_SHARE
 from splitgcn.errors import InputError
+from splitgcn.methods import METHODS
 
-from .predict import AddCommand, above_zero, add_device
+from .options import AddCommand, above_zero, add_device
 
 DATA = "a data set: COCO, CVAT's exports or Cityscapes"
-TEACHER = "outlines from `label`, to use as well"
+SETS = "data sets: COCO, CVAT's exports, Cityscapes, DUTS or Clothing Co-Parsing"
 
 
 def register(add: AddCommand) -> None:
@@ -20,7 +21,7 @@ def register(add: AddCommand) -> None:
     command.add_argument("--seed", type=_seed, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: pretrained ones)")
     command.add_argument("--only", choices=("field", "graph"), help="train one stage")
-    command.add_argument("--preset", choices=PRESETS, help="the network (default: splitgcn, or that of --start)")
+    command.add_argument("--preset", choices=METHODS, help="the network (default: splitgcn, or that of --start)")
     paper = command.add_argument_group("--preset paper", "The defaults are the paper's. --minutes replaces the epochs.")
     paper.add_argument("--vertices", type=above_zero(int), metavar="N", help="default: 40")
     paper.add_argument("--split-factor", type=above_zero(int), metavar="K", help="the most parts (default: 3)")
@@ -30,19 +31,17 @@ def register(add: AddCommand) -> None:
     paper.add_argument("--learning-rate", type=above_zero(float), metavar="RATE", help="default: 0.0001")
     paper.add_argument("--frozen-backbone", action="store_const", const=True, help="encode crops once: for a CPU")
 
-    command = _add_options(add(adapt), DATA, "the new weights folder")
+    command = _add_mixture(_add_options(add(adapt), SETS, "the new weights folder", several=True))
     command.add_argument("--steps", type=above_zero(int), help="in place of minutes: repeatable")
     command.add_argument("--seed", type=_seed, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: the bundled ones)")
-    command.add_argument("--teacher", type=Path, metavar="FILE", help=TEACHER)
 
-    command = _add_options(add(prepare), DATA, "the folder of crops to add to")
+    command = _add_mixture(_add_options(add(prepare), SETS, "the folder of crops to add to", several=True))
     command.add_argument("--start", type=Path, metavar="DIR", help="the weights that `train` will go on from")
-    command.add_argument("--teacher", type=Path, metavar="FILE", help=TEACHER)
     text = "of the crops, from 0 to 1 (default: %(default)s)"
     command.add_argument("--large-share", type=float, default=LARGE_SHARE, help=text)
     command.add_argument("--seed", type=_seed, default=0)
-    command.add_argument("--preset", choices=PRESETS, help="as for `train`; splitgcn and delse share their crops")
+    command.add_argument("--preset", choices=METHODS, help="as for `train`; splitgcn and delse share their crops")
 
     command = _add_options(add(label), DATA, "the COCO file to write, or to add to")
     command.add_argument("--boxes", type=Path, metavar="FILE", help="a COCO file of more objects, with boxes only")
@@ -52,18 +51,19 @@ def train(args: Namespace) -> None:
     """Train weights on labelled pictures. After an interruption, the same command resumes."""
     from splitgcn.data.cityscapes import is_cityscapes
     from splitgcn.runtime.devices import pick_device
-    from splitgcn.training.losses.paper import Regime
-    from splitgcn.training.train import Plan, train
+    from splitgcn.training.stages import PaperSchedule
+    from splitgcn.training.train import TrainSettings, train
 
     shape = _given(args, "vertices", "split_factor", "motion")
-    regime = _given(args, "epochs", "batch", "learning_rate", "frozen_backbone")
-    if (shape or regime) and args.preset != "paper":
+    schedule = _given(args, "epochs", "batch", "learning_rate", "frozen_backbone")
+    if (shape or schedule) and args.preset != "paper":
         raise InputError("the options of --preset paper need that preset")
-    config = replace(PRESETS[args.preset], **shape) if args.preset else None
+    config = replace(METHODS[args.preset].preset, **shape) if args.preset else None
     if config and not 3 * config.split_factor <= config.vertices <= 1024:
         raise InputError("--vertices is from three for each part to 1024")
-    plan = Plan(args.data, args.minutes, args.steps, args.seed, args.start, args.only, config, Regime(**regime))
-    train(plan, args.out, pick_device(args.device))
+    paper = PaperSchedule(**schedule)
+    settings = TrainSettings(args.data, args.minutes, args.steps, args.seed, args.start, args.only, config, paper)
+    train(settings, args.out, pick_device(args.device))
     print(f"The weights are in {args.out}")
     if is_cityscapes(args.data) and (args.data / "gtFine" / "val").is_dir():
         from splitgcn.data.reading import read_test_sets
@@ -77,28 +77,28 @@ def train(args: Namespace) -> None:
 def adapt(args: Namespace) -> None:
     """Fit the encoder itself to labelled pictures, in a long run. After an interruption, the same command resumes."""
     from splitgcn.runtime.devices import pick_device
-    from splitgcn.training.adapt import adapt
+    from splitgcn.training.adapt import AdaptSettings, adapt
     from splitgcn.training.loop import Budget
 
-    budget = Budget(60 * args.minutes, args.steps)
-    adapt(args.data, args.teacher, args.start, args.out, budget, args.seed, pick_device(args.device))
+    settings = AdaptSettings(args.data, args.teacher, tuple(args.fonts), args.start, args.seed)
+    adapt(settings, args.out, Budget(60 * args.minutes, args.steps), pick_device(args.device))
     print(f"The weights are in {args.out}")
 
 
 def prepare(args: Namespace) -> None:
     """Encode augmented crops once, for several training runs to share."""
-    from splitgcn.data.reading import read_instances
+    from splitgcn.data.reading import read_training_sets
     from splitgcn.runtime.devices import pick_device
-    from splitgcn.training.datasets.encoded import Store
+    from splitgcn.training.datasets.encoded import EncodedCrops
     from splitgcn.training.loop import Budget
     from splitgcn.training.train import prepare, starting_point
 
     if not 0 <= args.large_share <= 1:
         raise InputError("--large-share is from 0 to 1")
-    drawn, taught = read_instances(args.data), args.teacher and read_instances(args.data, args.teacher)
-    network, device = starting_point(PRESETS.get(args.preset), args.start), pick_device(args.device)
-    options = {"taught": taught, "large_share": args.large_share, "seed": args.seed}
-    prepare(drawn, Store(args.out), Budget(60 * args.minutes), network, device, **options)
+    sets, device = read_training_sets(args.data, args.teacher), pick_device(args.device)
+    network = starting_point(METHODS[args.preset].preset if args.preset else None, args.start)
+    options = {"large_share": args.large_share, "fonts": tuple(args.fonts), "seed": args.seed}
+    prepare(sets, EncodedCrops(args.out), Budget(60 * args.minutes), network, device, **options)
 
 
 def label(args: Namespace) -> None:
@@ -109,8 +109,17 @@ def label(args: Namespace) -> None:
     teacher.label(args.data, args.boxes, args.out, args.minutes, pick_device(args.device))
 
 
-def _add_options(command: ArgumentParser, data: str, out: str, minutes: float | None = 30) -> ArgumentParser:
-    command.add_argument("data", type=Path, help=data)
+def _add_mixture(command: ArgumentParser) -> ArgumentParser:
+    command.add_argument("--teacher", type=Path, metavar="FILE", help="outlines from `label`, for the first data set")
+    text = "fonts whose letters, icons and emoji join the generated drawings"
+    command.add_argument("--fonts", nargs="+", type=Path, default=[], metavar="FILE", help=text)
+    return command
+
+
+def _add_options(
+    command: ArgumentParser, data: str, out: str, minutes: float | None = 30, several: bool = False
+) -> ArgumentParser:
+    command.add_argument("data", nargs="+" if several else None, type=Path, help=data)
     command.add_argument("--out", type=Path, required=True, help=out)
     command.add_argument("--minutes", type=above_zero(float), default=minutes, help="how long to work (default: 30)")
     return add_device(command)

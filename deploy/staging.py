@@ -9,20 +9,36 @@ from typing import Any
 import yaml
 
 import splitgcn.function
-from splitgcn.config import BUNDLED, FILE
 from splitgcn.errors import InputError
+from splitgcn.runtime.weights import Weights, write_weights
 
 HERE = Path(__file__).parent
 TEMPLATE = (HERE / "function.yaml").read_text()
 DEFAULT_NAME: str = yaml.safe_load(TEMPLATE)["metadata"]["name"]
-DEFAULT_NAMES = {"splitgcn": DEFAULT_NAME, "delse": "delse"}
 DEFAULT_PORT: int = yaml.safe_load(TEMPLATE)["spec"]["triggers"]["http"]["attributes"]["port"]
-MASK_HELP = "Draw a box around the whole object, then left-click what is missing and right-click what is too much."
-DELSE_ANNOTATIONS = {
-    "name": "DELSE",
-    "min_pos_points": "4",
-    "help_message": "Click the object's top, bottom, left and right. "
-    "Then left-click what is missing and right-click what is too much.",
+CLICK_HELP = "left-click what is missing and right-click what is too much."
+EXTREMES_HELP = f"Click the object's top, bottom, left and right. Then {CLICK_HELP}"
+
+
+@dataclass(frozen=True)
+class Interactor:
+    """How a method appears in CVAT: its changes to the annotations in `function.yaml`. None removes one."""
+
+    annotations: dict[str, str | None]
+    mask_help: str  # the help message where the output is a mask
+
+
+INTERACTORS = {  # each is deployed under its key by default
+    DEFAULT_NAME: Interactor({}, f"Draw a box around the whole object, then {CLICK_HELP}"),
+    "delse": Interactor(
+        {
+            "name": "DELSE",
+            "min_pos_points": "4",
+            "startswith_box": None,  # CVAT takes any text as true
+            "help_message": f'Turn on "Convert masks to polygons". {EXTREMES_HELP}',
+        },
+        EXTREMES_HELP,
+    ),
 }
 
 
@@ -34,12 +50,13 @@ class Function:
     gpu: bool = True
     output: str = "polygons"
     port: int | None = DEFAULT_PORT  # None publishes no port
-    weights: Path | None = None
-    method: str = "splitgcn"  # or "delse", which takes extreme points and no box
+    method: str = DEFAULT_NAME  # a key of INTERACTORS
+    needs_torch: bool = False  # even on a CPU
 
     @property
     def flavour(self) -> str:
-        return "gpu" if self.gpu else "cpu"
+        """Only the GPU image has PyTorch."""
+        return "gpu" if self.gpu or self.needs_torch else "cpu"
 
     @property
     def base_image(self) -> str:
@@ -50,14 +67,12 @@ class Function:
         config = yaml.safe_load(TEMPLATE)
         annotations, spec = config["metadata"]["annotations"], config["spec"]
         config["metadata"]["name"], spec["build"]["baseImage"] = self.name, self.base_image
-        if self.method == "delse":
-            annotations |= DELSE_ANNOTATIONS
-            del annotations["startswith_box"]  # CVAT takes any text as true
-            if self.output != "mask":
-                annotations["help_message"] = f'Turn on "Convert masks to polygons". {annotations["help_message"]}'
-        elif self.output == "mask":
-            annotations["help_message"] = MASK_HELP
-        if self.name != DEFAULT_NAMES[self.method]:
+        interactor = INTERACTORS[self.method]
+        changed = annotations | interactor.annotations
+        config["metadata"]["annotations"] = annotations = {key: text for key, text in changed.items() if text}
+        if self.output == "mask":
+            annotations["help_message"] = interactor.mask_help
+        if self.name != self.method:
             annotations["name"] += f" ({self.name})"
         values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}
         spec["env"] = [entry | {"value": values.get(entry["name"], entry["value"])} for entry in spec["env"]]
@@ -74,18 +89,9 @@ def check_name(name: str) -> None:
         raise InputError(f"a name is up to 40 small letters, digits and hyphens, starting with a letter; not {name!r}")
 
 
-def method_of(weights: Path | None, method: str | None) -> str:
-    """How CVAT must prompt these weights, which are checked on the way."""
-    if weights:
-        from splitgcn.network.checkpoint import load_weights  # only now is PyTorch needed
-
-        method = load_weights(weights, method).config.method
-    return "delse" if method == "delse" else "splitgcn"
-
-
-def stage(function: Function, folder: Path) -> None:
+def stage(function: Function, weights: Weights, folder: Path) -> None:
     """Fill an empty folder with all that the image needs, and nothing else."""
-    clutter = shutil.ignore_patterns("__pycache__", "function", "client", "deploy", "page", "weights")
+    clutter = shutil.ignore_patterns("__pycache__", "function", "cli", "client", "deploy", "page", "weights")
     shutil.copytree(Path(splitgcn.__file__).parent, folder / "model", ignore=clutter)
     shutil.copytree(Path(splitgcn.function.__file__).parent, folder / "function", ignore=clutter)
     (folder / "deploy").mkdir()
@@ -93,5 +99,4 @@ def stage(function: Function, folder: Path) -> None:
         shutil.copyfile(pins, folder / "deploy" / pins.name)
     shutil.copyfile(HERE / "Dockerfile", folder / "Dockerfile")
     (folder / "function.yaml").write_text(yaml.safe_dump(function.config(), sort_keys=False))
-    (folder / "model" / "weights").mkdir()  # the image's one set, whichever method it is for
-    shutil.copyfile((function.weights or BUNDLED[function.method]) / FILE, folder / "model" / "weights" / FILE)
+    write_weights(weights, folder / "model" / "weights")  # the image's one set, whichever method it is for

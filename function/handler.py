@@ -6,12 +6,11 @@ import time
 from typing import TYPE_CHECKING, Any
 
 import orjson
-import torch
 
-from splitgcn.errors import ImageError, IncompleteError, InputError, LimitError
+from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError, LimitError
 from splitgcn.geometry.dragging import nearest_vertex
 from splitgcn.inference.predictor import Predictor
-from splitgcn.runtime.devices import cpu_threads
+from splitgcn.runtime.devices import count_gpus, cpu_threads
 
 from .request import Frames, Request
 from .response import respond
@@ -27,19 +26,19 @@ STATUSES = {LimitError: 413, ImageError: 415, IncompleteError: 422}
 def init_context(context: Context, settings: Settings | None = None) -> None:
     settings = settings or Settings.from_environment()
     device = settings.device
-    if device and device.startswith("cuda") and not torch.cuda.is_available():
-        context.logger.error("A GPU was asked for, but none is usable: running on the CPU. Check the NVIDIA driver")
+    if device and device.startswith("cuda") and not count_gpus():
+        advice = "Check the NVIDIA driver, and that the gpu extra is installed"
+        context.logger.error(f"A GPU was asked for, but none is usable: running on the CPU. {advice}")
         device = "cpu"
     try:
         predictor = Predictor.load(settings.weights, device, method=settings.method)
         predictor.warm_up()
-    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+    except (MemoryError, DeviceError) as error:
         context.logger.error_with("The GPU is out of memory or unsupported: running on the CPU", reason=str(error))
         predictor = Predictor.load(settings.weights, "cpu", method=settings.method)
         predictor.warm_up()
-    predictor.claim_threads()
     context.user_data.settings, context.user_data.predictor, context.user_data.frames = settings, predictor, Frames()
-    context.logger.info_with("Ready", device=str(predictor.device), threads=cpu_threads())
+    context.logger.info_with("Ready", device=predictor.device, threads=cpu_threads())
 
 
 def handler(context: Context, event: Event) -> Response:
@@ -56,9 +55,8 @@ def handler(context: Context, event: Event) -> Response:
         answer = respond(outline, outline.prompt, frame.pixels.shape, state.settings.output, cvat)
     except InputError as error:
         return refuse(context, error)
-    except (torch.OutOfMemoryError, MemoryError) as error:
-        torch.cuda.empty_cache()
-        context.logger.error_with("Out of memory", device=str(state.predictor.device), reason=str(error))
+    except MemoryError as error:
+        context.logger.error_with("Out of memory", device=state.predictor.device, reason=str(error))
         return _json(context, {"error": "out of memory"}, 507)
     context.logger.debug_with("Answered", parts=len(outline.parts), ms=round(1000 * (time.perf_counter() - started)))
     return _json(context, answer, 200)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .images import read_image
     from .inference.predictor import Predictor
 
+__version__ = "0.3.0"
 __all__ = ["InputError", "LimitError", "Outline", "Part", "Predictor", "read_image"]
 _HOMES = {
     "InputError": "errors",
@@ -21,7 +22,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that commands that need no network start without PyTorch."""
+    """Import on first use, so that each command loads only the libraries that it needs."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,18 +1,19 @@
-"""The settings that are saved with the weights, and where the bundled weights lie."""
+"""The settings that are saved with the weights, and the few numbers that every layer shares."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-FILE = "splitgcn.safetensors"
-BUNDLED = {"splitgcn": Path(__file__).parent / "weights", "delse": Path(__file__).parent / "weights" / "delse"}
-LARGE_SHARE = 0.25  # of the training crops
+FILE = "splitgcn.safetensors"  # a weights folder's one file
+STRIDE = 4  # crop pixels to a cell of the field
+TIME_STEP = 5.0  # of DELSE's evolution
+DOUBT_PRIOR = -4.0  # added to an edge's doubt, it gives the logit that the edge is false
+LARGE_SHARE = 0.25  # of the crops that `prepare` makes
 
 
 @dataclass(frozen=True)
 class Config:
     """What a set of weights was built for. Lengths are in crop pixels unless they say otherwise."""
 
-    method: str = "splitgcn"  # a key of PRESETS
+    method: str = "splitgcn"  # a key of `METHODS`
     encoder: str = "facebook/sam2.1-hiera-tiny"
     encoder_revision: str = "de431c4043854a71d8101e17995dfe596bf101a5"
 
@@ -33,18 +34,3 @@ class Config:
     vertices: int = 40  # N of the paper's network
     split_factor: int = 3  # its k: the most parts that it learns to draw
     curvature: bool = True  # whether DELSE's evolution has the modulated curvature term
-
-
-PRESETS = {
-    "splitgcn": Config(),
-    "delse": Config(method="delse", rounds=5),
-    "paper": Config(
-        method="paper",
-        encoder="timm/resnet50.a1_in1k",
-        encoder_revision="767268603ca0cb0bfe326fa87277f19c419566ef",
-        small_crop=224,
-        large_crop=224,
-        graph_width=128,
-        separator_layers=6,
-    ),
-}

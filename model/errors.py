@@ -1,4 +1,4 @@
-"""The errors that a caller can mend."""
+"""The errors that a caller can act on."""
 
 
 class InputError(ValueError):
@@ -11,6 +11,10 @@ class LimitError(InputError):
 
 class ImageError(InputError):
     """Bytes that are not a picture that can be read."""
+
+
+class DeviceError(RuntimeError):
+    """A GPU that cannot run the network."""
 
 
 class IncompleteError(InputError):

@@ -8,6 +8,7 @@ from typing import Any
 
 from pycocotools import mask as coco_mask
 
+from ..files import write_atomically
 from .instance import File, Instance, Picture, from_polygons
 
 
@@ -37,9 +38,8 @@ def write_coco(instances: list[Instance], labels: Path, description: str) -> Non
         for item in instances
     ]
     data = {"info": {"description": description}, "images": images, "annotations": annotations}
-    partial = labels.with_suffix(".partial")
-    partial.write_text(json.dumps(data | {"categories": [{"id": 1, "name": "object"}]}, default=bytes.decode))
-    partial.replace(labels)
+    data["categories"] = [{"id": 1, "name": "object"}]
+    write_atomically(labels, json.dumps(data, default=bytes.decode).encode())
 
 
 def _is_crowd(item: dict[str, Any]) -> bool:
@@ -61,5 +61,5 @@ def _instance(item: dict[str, Any], picture: Picture) -> Instance:
     except ValueError as error:
         raise ValueError(f"annotation {item['id']} on {picture.name}: {error}") from error
     if outline:
-        return Instance.of(item["id"], picture, outline)
+        return Instance.of(item["id"], picture, outline, coarse=isinstance(item["segmentation"], list))
     return Instance(item["id"], picture, tuple(map(float, item.get("bbox") or (0, 0, 0, 0))), None)

@@ -5,7 +5,7 @@ import unicodedata
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 from ..errors import InputError, LimitError
@@ -17,19 +17,28 @@ PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", "
 
 @dataclass(frozen=True)
 class Member:
-    archive: zipfile.ZipFile
-    info: zipfile.ZipInfo
+    """A file in a zip. It holds nothing open, so that other processes can be handed it."""
+
+    archive: Path
+    name: str
 
     def read_bytes(self) -> bytes:
-        if self.info.file_size > MAX_MEMBER_BYTES:
-            raise LimitError(f"{self.info.filename} unpacks to over {MAX_MEMBER_BYTES // 2**30} GiB")
+        archive = _opened(self.archive, self.archive.stat().st_mtime_ns, os.getpid())
+        if archive.getinfo(self.name).file_size > MAX_MEMBER_BYTES:
+            raise LimitError(f"{self.name} unpacks to over {MAX_MEMBER_BYTES // 2**30} GiB")
         try:
-            return self.archive.read(self.info)
+            return archive.read(self.name)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise InputError(f"cannot unpack {self.info.filename}: {error}") from error
+            raise InputError(f"cannot unpack {self.name}: {error}") from error
 
     def __str__(self) -> str:
-        return f"{self.archive.filename}/{self.info.filename}"
+        return f"{self.archive}/{self.name}"
+
+
+@lru_cache(8)
+def _opened(archive: Path, _modified: int, _process: int) -> zipfile.ZipFile:
+    """Each process opens its own: after a fork, two would share one position in the file."""
+    return zipfile.ZipFile(archive, metadata_encoding="utf-8")
 
 
 class Files:
@@ -91,11 +100,11 @@ def _walked(source: Path) -> list[tuple[str, File]]:
 
 def _listed(source: Path) -> list[tuple[str, File]]:
     try:
-        archive = zipfile.ZipFile(source, metadata_encoding="utf-8")
+        archive = _opened(source, source.stat().st_mtime_ns, os.getpid())
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from error
     except zipfile.BadZipFile as error:
         raise InputError(f"{source} is neither a folder nor a whole zip") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{source} has names that are not UTF-8. Unzip it, and name the folder") from error
-    return [(info.filename, Member(archive, info)) for info in archive.infolist() if not info.is_dir()]
+    return [(info.filename, Member(source, info.filename)) for info in archive.infolist() if not info.is_dir()]

@@ -44,10 +44,11 @@ class Instance:
     picture: Picture
     bbox: tuple[float, ...]  # x, y, width, height
     segmentation: Any
+    coarse: bool = False  # drawn as polygons, which cut corners and fill holes
 
     @classmethod
-    def of(cls, id: int, picture: Picture, segmentation: Any) -> Self:
-        return cls(id, picture, tuple(map(float, coco_mask.toBbox(segmentation))), segmentation)
+    def of(cls, id: int, picture: Picture, segmentation: Any, *, coarse: bool = False) -> Self:
+        return cls(id, picture, tuple(map(float, coco_mask.toBbox(segmentation))), segmentation, coarse)
 
     @property
     def side(self) -> float:

@@ -5,12 +5,15 @@ from xml.etree.ElementTree import ParseError
 
 from ..errors import InputError
 from .cityscapes import is_cityscapes, read_cityscapes
+from .clothing import is_clothing, read_clothing
 from .coco import parse_coco
 from .cvat_xml import parse_cvat
+from .duts import is_duts, read_duts
 from .files import Files
 from .instance import File, Instance
 
 LABELS = ("annotations.json", "annotations.xml", "instances_*.json", "*.coco.json")
+LAYOUTS = ((is_duts, read_duts), (is_clothing, read_clothing))
 
 
 def read_instances(source: Path, labels: Path | None = None, *, boxes: bool = False) -> list[Instance]:
@@ -21,6 +24,9 @@ def read_instances(source: Path, labels: Path | None = None, *, boxes: bool = Fa
     if is_cityscapes(source) and not labels:
         found = [item for items in read_cityscapes(source, "train").values() for item in items]
         return sorted(found, key=lambda item: item.picture.name)
+    for recognises, read in LAYOUTS:
+        if recognises(source) and not labels:
+            return read(source)
     files, found = Files(source), []
     owners: dict[File, str] = {}
     for path, file in ({PurePosixPath("annotations.json"): labels} if labels else _label_files(files)).items():
@@ -33,6 +39,11 @@ def read_instances(source: Path, labels: Path | None = None, *, boxes: bool = Fa
     if not found:
         raise InputError(f"{labels or source} has no object with an outline: only polygons and masks count")
     return found
+
+
+def read_training_sets(sources: list[Path], teacher: Path | None = None) -> list[list[Instance]]:
+    """The objects of each source, and those that the COCO file `teacher` puts on the first one's pictures."""
+    return [read_instances(source) for source in sources] + ([read_instances(sources[0], teacher)] if teacher else [])
 
 
 def read_test_sets(sources: list[Path]) -> dict[str, list[Instance]]:

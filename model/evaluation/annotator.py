@@ -7,14 +7,21 @@ from scipy.spatial import KDTree
 from ..geometry import raster
 
 
-def tight_box(mask: np.ndarray) -> np.ndarray:
-    return np.reshape(cv2.boundingRect(mask.astype(np.uint8)), (2, 2)).cumsum(axis=0, dtype=float)
-
-
 def loose_box(box: np.ndarray, frame: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     """A box as people draw it: each side from 3% inside to 12% outside the tight one."""
     outwards = rng.uniform(-0.03, 0.12, (2, 2)) * (box[1] - box[0])
     return np.clip([box[0] - outwards[0], box[1] + outwards[1]], 0, frame)
+
+
+def rough_outline(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The mask as someone might draw it, more or less hurriedly: few vertices, each a little off, often no holes."""
+    haste = rng.uniform(0, 0.06) * np.count_nonzero(mask) ** 0.5
+    which = cv2.RETR_EXTERNAL if rng.random() < 0.6 else cv2.RETR_LIST
+    contours, _ = cv2.findContours(mask.astype(np.uint8), which, cv2.CHAIN_APPROX_NONE)
+    rings = [cv2.approxPolyDP(contour, haste, True)[:, 0] + 0.5 for contour in contours]
+    rings = [ring + rng.normal(0, 0.4 * haste, ring.shape) for ring in rings]
+    drawn = raster.rasterise(rings, mask.shape).on_frame(mask.shape)
+    return drawn if drawn.any() else mask
 
 
 def extreme_points(mask: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
@@ -40,12 +47,12 @@ def next_click(
     window, origin = raster.around(answer | truth)
     answer, truth, clicked = answer[window], truth[window], clicked.astype(int) - origin
     errors = np.pad([answer & ~truth, truth & ~answer], ((0, 0), (1, 1), (1, 1)))
-    depth = np.stack([raster.depth(error) for error in errors])[:, 1:-1, 1:-1]
+    distance = np.stack([raster.distance_inside(error) for error in errors])[:, 1:-1, 1:-1]
     columns, rows = clicked[np.all((clicked >= 0) & (clicked < truth.shape[::-1]), axis=1)].T
-    depth[:, rows, columns] = 0
+    distance[:, rows, columns] = 0
     if rng is not None:
-        depth = depth**3 / rng.exponential(size=depth.shape)  # the largest is a draw in proportion to depth cubed
-    _, row, column = np.unravel_index(depth.argmax(), depth.shape)
+        distance = distance**3 / rng.exponential(size=distance.shape)  # the largest is a draw in proportion to the cube
+    _, row, column = np.unravel_index(distance.argmax(), distance.shape)
     return np.array([*(origin + (column, row) + 0.5), 1.0 if truth[row, column] else -1.0])
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from tqdm import tqdm
 
 from ..data.instance import Instance
+from ..geometry.masks import pieces, tight_box
 from ..geometry.outline import Outline
 from ..geometry.raster import around, rasterise
 from ..inference.predictor import Predictor
 from . import metrics
-from .annotator import extreme_points, loose_box, next_click, next_drag, tight_box
+from .annotator import extreme_points, loose_box, next_click, next_drag
 
 COLUMNS = ("box", "loose", "+1", "+2", "+3", "NoC85", "NoC90", "obeyed", "F1px", "F2px", "split", "parts", "whole")
 MAX_CLICKS = 10
@@ -98,7 +99,7 @@ def _annotate(predictor: Predictor, image: np.ndarray, instance: Instance, corre
     scores = {"box": 100 * metrics.iou(drawn, true)}
     scores |= {f"F{radius}px": 100 * metrics.boundary_f(drawn, true, radius) for radius in (1, 2)}
     found = [rasterise([ring - origin for ring in p.rings], true.shape).on_frame(true.shape) for p in outline.parts]
-    found, parts = metrics.without_specks(found), metrics.without_specks(metrics.pieces(true))
+    found, parts = metrics.sizeable(found), metrics.sizeable(pieces(true))
     if len(parts) > 1:
         scores |= {"split": scores["box"], "parts": 100 * metrics.parts_f(found, parts)}
     else:

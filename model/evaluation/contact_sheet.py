@@ -5,9 +5,9 @@ import numpy as np
 
 from ..config import Config
 from ..geometry.crop import Crop
+from ..geometry.masks import tight_box
 from ..geometry.outline import Outline, Part
 from ..overlay import overlay
-from .annotator import tight_box
 from .clicks import Result
 
 TILE, ACROSS, DOWN = 224, 6, 4

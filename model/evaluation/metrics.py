@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
-from ..geometry.raster import depth
+from ..geometry.masks import least_part
+from ..geometry.raster import distance_inside
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> float:
@@ -16,20 +16,14 @@ def boundary_f(a: np.ndarray, b: np.ndarray, radius: int) -> float:
     outlines = [_outline(mask) for mask in (a, b)]
     if not all(outline.any() for outline in outlines):
         return 0.0
-    distances = [depth(~outline) for outline in outlines]
+    distances = [distance_inside(~outline) for outline in outlines]
     precision, recall = (np.mean(d[o] <= radius) for o, d in zip(outlines, distances[::-1], strict=True))
     return float(2 * precision * recall / max(precision + recall, 1e-9))
 
 
-def pieces(mask: np.ndarray) -> list[np.ndarray]:
-    """The mask's 8-connected components."""
-    labels, count = ndimage.label(mask, np.ones((3, 3)))
-    return [labels == index + 1 for index in range(count)]
-
-
-def without_specks(parts: list[np.ndarray]) -> list[np.ndarray]:
-    """The parts that hold at least 16 pixels and 2% of the object."""
-    least = max(16, 0.02 * sum(map(np.count_nonzero, parts)))
+def sizeable(parts: list[np.ndarray]) -> list[np.ndarray]:
+    """Those of an object's pieces that count as parts."""
+    least = least_part(sum(map(np.count_nonzero, parts)))
     return [part for part in parts if np.count_nonzero(part) >= least]
 
 

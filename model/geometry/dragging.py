@@ -8,13 +8,12 @@ from typing import Self
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from ..errors import InputError
 from .outline import Outline, Part
 from .prompt import parse_point
 from .region import enclosed, repaired
-from .rings import area, edge_lengths
+from .rings import area, distances, edge_lengths
 
 REACHES = (1.5, 4.0)  # of the plain fall-offs that compete with the network's curve, in lengths of the drag
 
@@ -49,7 +48,7 @@ class Drag:
     @cached_property
     def sides(self) -> list[np.ndarray]:
         """Going forwards and going backwards: the indices in `points` up to the first vertex that must stay."""
-        stays = cdist(self.points, np.reshape(self.outline.pins, (-1, 2))).min(axis=1, initial=1) == 0
+        stays = distances(self.points, np.reshape(self.outline.pins, (-1, 2))).min(axis=1, initial=1) == 0
         stays[[0, len(stays) // 2]] = False, True
         orders = (way * np.arange(len(stays)) % len(stays) for way in (1, -1))
         return [order[: stays[order].argmax() + 1] for order in orders]
@@ -63,7 +62,7 @@ class Drag:
         length = float(np.hypot(*(self.to - self.points[0])))
         candidates = [self._fallen_off(reach * length + 2 * tolerance) for reach in REACHES]
         if alike := [ring for ring in proposal if area(ring) * area(self.points) > 0]:
-            nearest = min(alike, key=lambda ring: cdist(ring, self.to[None]).min())
+            nearest = min(alike, key=lambda ring: distances(ring, self.to[None]).min())
             candidates.insert(0, self._spliced(nearest, tolerance))
         return self._best(candidates, enclosed(proposal))
 
@@ -71,7 +70,7 @@ class Drag:
         return _pulled(self.points, self.sides, self.to, reach)
 
     def _spliced(self, curve: np.ndarray, tolerance: float) -> np.ndarray:
-        gaps = cdist(curve, self.to[None])[:, 0]
+        gaps = distances(curve, self.to[None])[:, 0]
         curve = np.roll(curve, -gaps.argmin(), axis=0)
         halves = [way * np.arange(len(curve) // 2 + 1) for way in (1, -1)]
         curve, moved = _pulled(curve, halves, self.to, 3 * gaps.min() + 4 * tolerance), self.points.copy()
@@ -101,7 +100,7 @@ def nearest_vertex(outline: Outline, point: np.ndarray) -> tuple[int, int | None
     found = [
         (gaps.min(), (number, place - 1 if place else None, int(gaps.argmin())))
         for number, part in enumerate(outline.parts)
-        for place, gaps in enumerate(cdist(ring, point[None])[:, 0] for ring in part.rings)
+        for place, gaps in enumerate(distances(ring, point[None])[:, 0] for ring in part.rings)
     ]
     return min(found, key=lambda item: item[0])[1]
 

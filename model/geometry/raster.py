@@ -50,13 +50,13 @@ def around(mask: np.ndarray, margin: int = 0) -> tuple[tuple[slice, slice], np.n
     return np.s_[y : top + max(height, 1) + margin, x : left + max(width, 1) + margin], np.array([x, y])
 
 
-def depth(mask: np.ndarray) -> np.ndarray:
+def distance_inside(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the nearest one outside the mask."""
     distance = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return np.sqrt(np.rint(np.square(distance.clip(max=1e6))))  # OpenCV's last digits vary from run to run
 
 
-def signed_depth(mask: np.ndarray) -> np.ndarray:
+def signed_distance(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance to the mask's outline, positive inside. The outline closes along the border."""
-    inside = depth(np.pad(mask, 1))[1:-1, 1:-1]
-    return np.where(mask, inside - 0.5, 0.5 - depth(~mask)).clip(-len(mask), len(mask))
+    inside = distance_inside(np.pad(mask, 1))[1:-1, 1:-1]
+    return np.where(mask, inside - 0.5, 0.5 - distance_inside(~mask)).clip(-len(mask), len(mask))

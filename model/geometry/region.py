@@ -16,7 +16,9 @@ def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, in
     """`rings` and `clicks`, `(K, 3)`, are in the pixels of a frame of `(width, height)`."""
     region = _without_specks(enclosed(rings), clicks).simplify(TOLERANCE)
     for sweep in (1.6, 1.0, 0.0, 0.0):  # a wide pull may overrun a nearby click, so later ones are narrower
-        for click in clicks[_disobeyed(region, clicks)]:
+        if not len(disobeyed := clicks[_disobeyed(region, clicks)]):
+            break
+        for click in disobeyed:
             region = _pulled(region, click, sweep)
     if not region.is_empty:
         region = shapely.intersection(region, shapely.box(0, 0, *frame), grid_size=GRID)
@@ -31,15 +33,20 @@ def repaired(outline: Outline) -> Outline:
 def enclosed(rings: list[np.ndarray], touch: float = 0.2) -> BaseGeometry:
     """What the rings hold. One that crosses itself is grown by `touch`, which keeps its pieces together."""
     region: BaseGeometry = shapely.Polygon()
-    for ring in sorted(rings, key=lambda ring: -abs(area(ring))):
+    for signed_area, ring in sorted(((area(ring), ring) for ring in rings), key=lambda pair: -abs(pair[0])):
         polygon = shapely.Polygon(ring)
         if not polygon.is_valid:
             polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(touch, quad_segs=1)
-        region = region.union(polygon) if area(ring) > 0 else region.difference(polygon)
+        if signed_area <= 0:
+            region = region.difference(polygon)
+        else:
+            region = polygon if region.is_empty else region.union(polygon)
     return region
 
 
 def _without_specks(region: BaseGeometry, clicks: np.ndarray) -> BaseGeometry:
+    if isinstance(region, shapely.Polygon) and not shapely.get_num_interior_rings(region):
+        return region
     least = min(max(SPECK * region.area, 4), 0.2 * region.area)
     marks = {side: shapely.multipoints(clicks[clicks[:, 2] == side, :2]) for side in (1, -1)}
 

@@ -11,8 +11,9 @@ from typing import Self
 import contourpy
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial import KDTree
+
+from .links import cycles
+from .raster import around, rasterise
 
 MIN_VERTICES = 8
 MAX_VERTICES = 1500  # a longer outline spaces its vertices out
@@ -33,12 +34,14 @@ class Rings:
         """Evenly spaced rings where a square field that covers `[0, size]` changes sign."""
         centres = (np.arange(len(phi)) + 0.5) * size / len(phi)
         axis = np.array([-1e-3, 0, *centres, size, size + 1e-3])
-        closed = np.pad(np.pad(phi, 1, mode="edge"), 1, constant_values=-1)
-        lines = contourpy.contour_generator(axis, axis, closed, line_type="Separate").lines(0)
-        rings = [np.clip(line[:-1], 0, size) for line in map(np.asarray, lines)]
-        rings = sorted((ring for ring in rings if area(ring)), key=lambda ring: -abs(area(ring)))[:MAX_RINGS]
-        spacing = max(spacing, sum(edge_lengths(ring).sum() for ring in rings) / MAX_VERTICES)
-        counts = (max(MIN_VERTICES, round(edge_lengths(ring).sum() / spacing)) for ring in rings)
+        closed = cv2.copyMakeBorder(phi, 2, 2, 2, 2, cv2.BORDER_REPLICATE)
+        closed[[0, -1]] = closed[:, [0, -1]] = -1
+        rings = [np.clip(line[:-1], 0, size) for line in _zero_contours(axis, closed)]
+        areas = np.abs([area(ring) for ring in rings])
+        rings = [rings[index] for index in np.argsort(-areas, kind="stable")[:MAX_RINGS] if areas[index]]
+        lengths = [edge_lengths(ring).sum() for ring in rings]
+        spacing = max(spacing, sum(lengths) / MAX_VERTICES)
+        counts = (max(MIN_VERTICES, round(length / spacing)) for length in lengths)
         return cls.of(list(map(evenly_spaced, rings, counts)))
 
     def each(self) -> list[np.ndarray]:
@@ -58,11 +61,30 @@ class Rings:
         return np.array([area(ring) for ring in self.each()])
 
     @cached_property
+    def neighbours(self) -> np.ndarray:
+        """(4, N): the indices of the two vertices behind each vertex, and of the two ahead."""
+        return self.ahead(-2, -1, 1, 2)
+
+    @property
+    def successors(self) -> np.ndarray:
+        return self.neighbours[2]
+
+    @cached_property
     def normals(self) -> np.ndarray:
         """Unit vectors that point out of the object."""
-        behind2, behind, ahead, ahead2 = self.points[self.ahead(-2, -1, 1, 2)]
+        behind2, behind, ahead, ahead2 = self.points[self.neighbours]
         tangent = 2 * (ahead - behind) + ahead2 - behind2
         return tangent[:, ::-1] * (1, -1) / np.hypot(*tangent.T).clip(1e-9)[:, None]
+
+    def moved_to(self, points: np.ndarray) -> Self:
+        """The same links between other places. What depends on the links alone is not worked out again."""
+        moved = type(self)(points, self.sizes)
+        vars(moved).update(starts=self.starts, ring=self.ring, neighbours=self.neighbours)
+        return moved
+
+    def mask(self, size: int) -> np.ndarray:
+        """The pixels that the rings hold, in a square crop."""
+        return rasterise(self.each(), (size, size)).on_frame((size, size))
 
     def holds(self, point: np.ndarray) -> bool:
         rings = (ring.astype(np.float32) for ring in self.each())
@@ -81,7 +103,7 @@ class Rings:
         """
         changed = np.isin(np.arange(len(self.sizes)), self.ring[tails[takes != np.arange(len(takes))]])
         rings = [ring for ring, stays in zip(self.each(), keep & ~changed, strict=True) if stays]
-        successor = self.ahead(1)[0]
+        successor = self.successors.copy()
         successor[tails] = successor[tails[takes]]
         links = dict(zip(*(v[changed[self.ring]].tolist() for v in (self.ahead(0)[0], successor)), strict=True))
         rings += [self.points[cycle] for cycle in cycles(links) if len(cycle) >= 3]
@@ -90,41 +112,25 @@ class Rings:
         return self.of([subdivided(ring, spacing) for ring in rings])
 
 
-def best_successors(scores: np.ndarray) -> np.ndarray:
-    """The permutation with the highest total of directed scores, which always closes into rings."""
-    return linear_sum_assignment(scores, maximize=True)[1]
-
-
-def closed_successors(scores: np.ndarray) -> np.ndarray:
-    """`best_successors` for every vertex at once. A cycle of under three joins another where that costs least."""
-    scores = scores - 1e6 * np.eye(len(scores))
-    successors = best_successors(scores)
-    while len(short := min(cycles(dict(enumerate(successors.tolist()))), key=len)) < min(3, len(scores)):
-        a, others = short[0], np.delete(np.arange(len(scores)), short)
-        gains = scores[a, successors[others]] + scores[others, successors[a]] - scores[others, successors[others]]
-        b = others[gains.argmax()]
-        successors[[a, b]] = successors[[b, a]]
-    return successors
-
-
-def cycles(successors: dict[int, int]) -> list[list[int]]:
-    """The rings of a permutation, each as its vertices in order."""
-    unvisited, found = dict(successors), []
-    while unvisited:
-        found.append(cycle := [next(iter(unvisited))])
-        while (following := unvisited.pop(cycle[-1])) != cycle[0]:
-            cycle.append(following)
-    return found
+def _zero_contours(axis: np.ndarray, field: np.ndarray) -> list[np.ndarray]:
+    """Closed lines in a field that is negative along its border. Only the positive cells' box is searched."""
+    (rows, columns), _ = around(field > 0, margin=1)
+    lines = contourpy.contour_generator(axis[columns], axis[rows], field[rows, columns], line_type="Separate").lines(0)
+    return list(map(np.asarray, lines))
 
 
 def bridged(rings: Sequence[np.ndarray]) -> np.ndarray:
     """Parts and holes as one polygon, tied together by bridges of no width."""
     joined = rings[0] if rings else np.empty((0, 2))
     for ring in rings[1:]:
-        distances, nearest = KDTree(joined).query(ring)
-        start = distances.argmin()
-        joined = np.vstack([joined[: nearest[start] + 1], ring[start:], ring[: start + 1], joined[nearest[start] :]])
+        start, nearest = divmod(int(distances(ring, joined).argmin()), len(joined))
+        joined = np.vstack([joined[: nearest + 1], ring[start:], ring[: start + 1], joined[nearest:]])
     return joined
+
+
+def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(P, Q): from each of (P, 2) points to each of (Q, 2) others."""
+    return np.hypot(points[:, :1] - others[:, 0], points[:, 1:] - others[:, 1])
 
 
 def area(ring: np.ndarray) -> float:
@@ -133,7 +139,7 @@ def area(ring: np.ndarray) -> float:
 
 
 def edge_lengths(ring: np.ndarray) -> np.ndarray:
-    return np.hypot(*np.diff(ring, axis=0, append=ring[:1]).T)
+    return np.hypot(*(np.concatenate([ring[1:], ring[:1]]) - ring).T)
 
 
 def evenly_spaced(ring: np.ndarray, count: int) -> np.ndarray:

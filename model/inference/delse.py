@@ -4,38 +4,57 @@ import math
 
 import numpy as np
 
+from ..config import STRIDE, TIME_STEP, Config
 from ..geometry.rings import Rings
-from ..network.decoder import cell_centres
-from ..network.delse import Delse
-from ..network.evolution import STEP, edited_motion, evolve
-from ..runtime.backends import Encode, Step
-from .fields import Fields, depth_in, unit_clicks
-from .replay import obeying
-from .view import Tracer, View
+from ..runtime.interface import Runtime
+from .fields import Field, Fields
+from .level_sets import cell_distances, obeying, with_detail
+from .segmenter import Segmenter
+from .view import View
 
 STEPS_AT_ONCE = 2  # after these the curve nears the edge of its band, so the distances are measured again
 
 
-class DelseTracer(Tracer):
-    def __init__(self, network: Delse, encode: Encode, step: Step) -> None:
-        super().__init__(network.config, network.field.head.weight.device)
-        self.network, self.fields = network.eval(), Fields(encode, step, self.device)
+class DelseSegmenter(Segmenter):
+    def __init__(self, config: Config, runtime: Runtime) -> None:
+        super().__init__(config, runtime)
+        self.fields = Fields(self.steps)
 
-    def trace(self, view: View) -> Rings:
-        field, phi = self.fields.after_clicks(view)
-        start, motion, gate = self.network.heads(field._replace(phi=self.fields.tensor(phi[None])))
-        end = evolve(start, motion * self.config.motion, gate * self.config.curvature, self.config.rounds)
-        return self._rings(view, obeying(end[0, 0].cpu().numpy(), unit_clicks(view)))
+    def segment(self, view: View) -> Rings:
+        field, size = self.fields.after_clicks(view), view.crop.size
+        start, motion, gate = self._heads(view, field)
+        end = self._evolved(start, motion * self.config.motion, gate * self.config.curvature, self.config.rounds)
+        levels = with_detail(end, 2 * field.detail)  # the heads make the level set twice as steep
+        return Rings.on_zero_level(obeying(levels, view.clicks, size), size, self.config.spacing)
 
-    def retrace(self, view: View, rings: Rings, to: np.ndarray, pins: np.ndarray) -> Rings:
+    def follow_drag(self, view: View, rings: Rings, to: np.ndarray, pins: np.ndarray) -> Rings:
         """Motion editing: the drag replaces the motion field along its way, and the curve evolves again."""
-        _, motion, gate = self.network.heads(self.fields.after_clicks(view)[0])
-        size, drag = view.crop.size, np.array([rings.points[0], to])
-        motion = edited_motion(motion, size * cell_centres(motion), *self.fields.tensor(drag)[0])
-        for _ in range(math.ceil(1.5 * math.dist(*drag) / (STEPS_AT_ONCE * STEP))):
-            phi = evolve(self.fields.tensor(depth_in(rings, size)[None]), motion, gate, STEPS_AT_ONCE)
-            rings = self._rings(view, phi[0, 0].cpu().numpy())
+        _, motion, gate = self._heads(view, self.fields.after_clicks(view))
+        size, start = view.crop.size, rings.points[0]
+        motion = edited_motion(motion[0], start, to)[None]
+        for _ in range(math.ceil(1.5 * math.dist(start, to) / (STEPS_AT_ONCE * TIME_STEP))):
+            phi = self._evolved(cell_distances(rings.mask(size))[None, None], motion, gate, STEPS_AT_ONCE)
+            rings = Rings.on_zero_level(phi, size, self.config.spacing)
         return rings
 
-    def _rings(self, view: View, phi: np.ndarray) -> Rings:
-        return Rings.on_zero_level(phi, view.crop.size, self.config.spacing)
+    def _heads(self, view: View, field: Field) -> tuple[np.ndarray, ...]:
+        """Phi, V and m, each (1, C, H, W)."""
+        phi = obeying(field.phi, view.clicks, view.crop.size)
+        return self.steps["heads"](phi=phi[None, None], motion=field.motion[None], features=field.features[None])
+
+    def _evolved(self, phi: np.ndarray, motion: np.ndarray, gate: np.ndarray, steps: int) -> np.ndarray:
+        for _ in range(steps):
+            (phi,) = self.steps["evolve"](phi=phi, motion=motion, gate=gate)
+        return phi[0, 0]
+
+
+def edited_motion(motion: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The (2, H, W) motion field after a drag: along its way it flows to the end, and further off it is unchanged."""
+    length = max(math.dist(start, end), 1e-6)
+    heading = (end - start) / length
+    offsets = (np.indices(motion.shape[1:])[::-1].transpose(1, 2, 0) + 0.5) * STRIDE - start  # (H, W, 2), to each cell
+    along = offsets @ heading
+    off_the_way = np.linalg.norm(offsets - along.clip(0, length)[..., None] * heading, axis=-1)
+    weight = np.exp(-((off_the_way / (length + STRIDE)) ** 2))
+    flow = heading[:, None, None] * ((length - along) / TIME_STEP).clip(-1, 1)
+    return (motion + weight * (flow - motion)).astype(np.float32)

@@ -2,29 +2,27 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
+from ..config import Config
 from ..errors import InputError
 from ..geometry.dragging import Drag
 from ..geometry.outline import Outline
 from ..geometry.prompt import Prompt
 from ..geometry.region import to_outline
 from ..geometry.rings import Rings, subdivided
-from ..network.checkpoint import Network, load_weights
-from ..network.delse import Delse
-from ..network.paper import PaperNetwork
-from ..runtime.backends import fast_encoder, fast_field
+from ..methods import METHODS, resolve
 from ..runtime.cache import MEGABYTE, Cache
-from ..runtime.devices import cpu_threads, pick_device
-from .delse import DelseTracer
-from .paper import PaperTracer
-from .splitgcn import SplitGcnTracer
-from .view import Tracer, View, view_of, window
+from ..runtime.interface import Runtime
+from ..runtime.loading import open_runtime
+from ..runtime.weights import read_weights
+from .segmenter import Segmenter
+from .view import Cutout, View, view_of, window
 
 REJOIN = 1.5  # crop pixels: after a drag, the outline stays as it was from where the network's curve comes this near
 
@@ -32,17 +30,18 @@ REJOIN = 1.5  # crop pixels: after a drag, the outline stays as it was from wher
 class Predictor:
     """Answers depend on the arguments alone; caches only make them quicker. Safe to share between threads."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self.tracer, self.device = tracer, tracer.device
-        self.takes_extremes = tracer.config.method == "delse"
-        self._crops = Cache[np.ndarray](12 * MEGABYTE, lambda pixels: pixels.nbytes)
+    def __init__(self, config: Config, runtime: Runtime) -> None:
+        method = METHODS[config.method]
+        self.config, self.device, self.takes_extremes = config, runtime.device, method.takes_extremes
+        self.segmenter: Segmenter = resolve(method.segmenter)(config, runtime)
+        self._cutouts = Cache[Cutout](28 * MEGABYTE, lambda cutout: 5 * cutout.pixels.nbytes)  # with its planes
         self._drags = Cache[Outline](4 * MEGABYTE, lambda outline: 3 * sum(ring.nbytes for ring in outline.rings) + 999)
 
     @classmethod
     def load(cls, weights: str | Path | None = None, device: str | None = None, *, method: str | None = None) -> Self:
         """The weights in a folder, or the bundled ones for `method`, on the named device or the best one."""
-        where = pick_device(device)
-        return cls(tracer_for(load_weights(weights, method).to(where), where))
+        found = read_weights(weights, method)
+        return cls(found.config, open_runtime(found, device))
 
     def predict(
         self,
@@ -67,8 +66,7 @@ class Predictor:
         frame = _frame(image)
         prompt = prompt.within(frame)
         view = self._view(image, prompt, np.empty((0, 2)), key)
-        with torch.inference_mode():
-            rings = self.tracer.trace(view)
+        rings = self.segmenter.segment(view)
         return replace(to_outline(list(map(view.crop.to_image, rings.each())), prompt.clicks, frame), prompt=prompt)
 
     def move_vertex(
@@ -98,10 +96,9 @@ class Predictor:
             if np.array_equal(drag.to, drag.points[0]):
                 return drag.by_rule(0)
             others = [ring for index, ring in enumerate(outline.rings) if index != drag.ring]
-            local = [subdivided(view.crop.to_crop(ring), self.tracer.config.spacing) for ring in (drag.points, *others)]
+            local = [subdivided(view.crop.to_crop(ring), self.config.spacing) for ring in (drag.points, *others)]
             pins = view.crop.to_crop(np.reshape(outline.pins, (-1, 2)))
-            with torch.inference_mode():
-                proposal = self.tracer.retrace(view, Rings.of(local), view.crop.to_crop(drag.to), pins)
+            proposal = self.segmenter.follow_drag(view, Rings.of(local), view.crop.to_crop(drag.to), pins)
             return drag.towards(list(map(view.crop.to_image, proposal.each())), REJOIN * view.crop.pitch.prod() ** 0.5)
 
         asked = view.question, view.clicks.tobytes(), prompt.clicks.tobytes(), drag.ring, vertex, drag.to.tobytes()
@@ -109,38 +106,26 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Answer once at each crop size, so that the first real request is as quick as the rest."""
-        side = 2 * self.tracer.config.large_from
+        import_module("scipy.optimize")  # which only some answers need
+        side = 2 * self.config.large_from
         image = np.zeros((side, side, 3), np.uint8)
         image[8 : side // 5, 8 : side // 5] = 200
         for reach in (side // 4, side):
             prompt = self._prompt_around(np.array([(0, 0), (reach, 0), (reach, reach), (0, reach)]))
             self.answer(image, replace(prompt, positive=np.array([(20, 20)])))
 
-    def claim_threads(self) -> None:
-        """Set PyTorch's threads, in a process that does nothing else.
-
-        Beside ONNX Runtime it has only small work, and its idle threads would spin on the cores that that needs.
-        """
-        threads = cpu_threads()
-        torch.set_num_threads(threads if isinstance(self.tracer, PaperTracer) else 1)
-
     def _view(self, image: np.ndarray, prompt: Prompt, held: np.ndarray, key: Hashable | None) -> View:
-        box, crop = window(prompt, held, _frame(image), self.tracer.config)
-        image = np.asarray(image)
-        pixels = crop.cut(image) if key is None else self._crops.get((key, crop), lambda: crop.cut(image))
-        return view_of(prompt, box, crop, pixels)
+        box, crop = window(prompt, held, _frame(image), self.config)
+
+        def cut() -> Cutout:
+            return Cutout(crop.cut(np.asarray(image)))
+
+        return view_of(prompt, box, crop, cut() if key is None else self._cutouts.get((key, crop), cut))
 
     def _prompt_around(self, points: np.ndarray) -> Prompt:
         """What an annotator would have drawn for an object with these vertices."""
         extremes = points[[*points.argmin(axis=0), *points.argmax(axis=0)]] if self.takes_extremes else ()
         return Prompt.parse([points.min(axis=0), points.max(axis=0)], extremes, extremes=self.takes_extremes)
-
-
-def tracer_for(network: Network, device: torch.device) -> Tracer:
-    if isinstance(network, PaperNetwork):
-        return PaperTracer(network)
-    encode, step = fast_encoder(network.config, network.adapter, device), fast_field(network.field)
-    return DelseTracer(network, encode, step) if isinstance(network, Delse) else SplitGcnTracer(network, encode, step)
 
 
 def _frame(image: np.ndarray) -> tuple[int, int]:

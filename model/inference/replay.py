@@ -6,14 +6,16 @@ where the answer is wrong, so of the two that could come next, the one that is m
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
-from scipy import ndimage
+
+from ..config import STRIDE
 
 Step = Callable[[np.ndarray, np.ndarray | None], np.ndarray]  # the clicks so far and the last phi, to the next phi
 
 
 def replay(clicks: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray | None]:
-    """Call `step` for the box and then for each of `clicks` but the last. They are `(K, 3)`, from 0 to 1.
+    """Call `step` for the box and then for each of `clicks` but the last. They are `(K, 3)`, in crop pixels.
 
     Points on the outline, of side 0, go with the box. Returns the arguments for the step that remains.
     """
@@ -31,19 +33,10 @@ def drag_clicks(start: np.ndarray, end: np.ndarray, *, was_inside: bool) -> np.n
     return np.array([(*end, 0), (*(start + end) / 2, -1 if was_inside else 1)])
 
 
-def obeying(phi: np.ndarray, clicks: np.ndarray) -> np.ndarray:
-    """The field, raised or lowered smoothly around any click that it has on the wrong side."""
-    clicks = clicks[clicks[:, 2] != 0]
-    cells = clicks[:, :2] * len(phi) - 0.5
-    shortfall = 0.5 - clicks[:, 2] * ndimage.map_coordinates(phi, cells.T[::-1], order=1, mode="nearest")
-    for (x, y), side, missing in zip(*(v[shortfall > 0] for v in (cells, clicks[:, 2], shortfall)), strict=True):
-        down, across = (np.exp(-(((np.arange(len(phi)) - at) / 2.5) ** 2)) for at in (y, x))
-        phi = phi + (side * 1.1 * missing * np.outer(down, across)).astype(phi.dtype)
-    return phi
-
-
 def _wrongness(phi: np.ndarray, click: list[float]) -> float:
-    """How far a click is from the nearest cell on its own side."""
+    """The squared distance, in cells, from a click to the nearest cell on its own side."""
     x, y, side = click
-    rows, columns = np.nonzero(phi * side > 0)
-    return float(np.hypot(columns + 0.5 - x * len(phi), rows + 0.5 - y * len(phi)).min(initial=len(phi)))
+    centres = np.arange(len(phi)) + 0.5
+    squares = np.add.outer((centres - y / STRIDE) ** 2, (centres - x / STRIDE) ** 2)
+    own_side = (phi > 0 if side > 0 else phi < 0).view(np.uint8)
+    return min(cv2.minMaxLoc(squares, own_side)[0], len(phi) ** 2) if own_side.any() else len(phi) ** 2

@@ -1,54 +1,44 @@
-"""What every method is asked, and what it answers."""
+"""A prompt as a network sees it: in the pixels of one crop."""
 
 import hashlib
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
-import torch
 
 from ..config import Config
 from ..geometry.crop import Crop
 from ..geometry.prompt import Prompt
-from ..geometry.rings import Rings
 
 
 @dataclass(frozen=True)
-class View:
-    """One crop, with the prompt in its pixels."""
+class Cutout:
+    """A crop's pixels."""
 
-    crop: Crop
     pixels: np.ndarray  # (S, S, 3) uint8
-    box: np.ndarray  # (2, 2)
-    clicks: np.ndarray  # (K, 3): x, y and a side of 1 for inside, -1 for outside or 0 for on the outline
 
     @cached_property
     def digest(self) -> bytes:
         return hashlib.sha256(self.pixels.data).digest()
 
+    @cached_property
+    def planes(self) -> np.ndarray:
+        """(3, S, S) float32."""
+        return np.array(cv2.split(self.pixels), np.float32)
+
+
+@dataclass(frozen=True)
+class View:
+    crop: Crop
+    cutout: Cutout
+    box: np.ndarray  # (2, 2)
+    clicks: np.ndarray  # (K, 3): x, y and a side of 1 for inside, -1 for outside or 0 for on the outline
+
     @property
     def question(self) -> tuple[bytes, Crop, bytes]:
         """Equal for views that differ in their clicks alone."""
-        return self.digest, self.crop, self.box.tobytes()
-
-
-class Tracer(ABC):
-    """A method. Points are in the view's pixels, and `config` may be replaced to switch parts of the network off."""
-
-    def __init__(self, config: Config, device: torch.device) -> None:
-        self.config, self.device = config, device
-
-    @abstractmethod
-    def trace(self, view: View) -> Rings:
-        """The object's outline."""
-
-    @abstractmethod
-    def retrace(self, view: View, rings: Rings, to: np.ndarray, pins: np.ndarray) -> Rings:
-        """The outline as it should be, now that the annotator has dragged the first vertex of `rings`.
-
-        `pins` is (P, 2): where earlier drags ended.
-        """
+        return self.cutout.digest, self.crop, self.box.tobytes()
 
 
 def window(prompt: Prompt, held: np.ndarray, frame: tuple[int, int], config: Config) -> tuple[np.ndarray, Crop]:
@@ -62,7 +52,12 @@ def window(prompt: Prompt, held: np.ndarray, frame: tuple[int, int], config: Con
     return box, Crop.around(box, frame, config)
 
 
-def view_of(prompt: Prompt, box: np.ndarray, crop: Crop, pixels: np.ndarray) -> View:
-    clicks = np.vstack([np.pad(prompt.boundary, ((0, 0), (0, 1))), prompt.clicks])
+def view_of(prompt: Prompt, box: np.ndarray, crop: Crop, cutout: Cutout) -> View:
+    clicks = np.vstack([on_outline(prompt.boundary), prompt.clicks])
     clicks = clicks[crop.holds(clicks[:, :2])]
-    return View(crop, pixels, crop.to_crop(box), np.column_stack([crop.to_crop(clicks[:, :2]), clicks[:, 2]]))
+    return View(crop, cutout, crop.to_crop(box), np.column_stack([crop.to_crop(clicks[:, :2]), clicks[:, 2]]))
+
+
+def on_outline(points: np.ndarray) -> np.ndarray:
+    """(P, 2) points as clicks of side 0."""
+    return np.column_stack([points, np.zeros(len(points))])

@@ -12,21 +12,30 @@ from torch.nn import functional as F
 
 from .attention import Attention, FeedForward
 from .encoder import Features
+from .layers import ChannelNorm
 
 WIDTH = 256
+
+
+class Prompts(NamedTuple):
+    """What the annotator has given for each crop. Points are x and y from 0 to 1."""
+
+    box: Tensor  # (B, 2, 2); the whole crop where there is none
+    extent: Tensor  # (B, 2): the crop's width and height in image pixels
+    clicks: Tensor  # (B, K, 3): x, y and a side of 1 for inside, -1 for outside or 0 for on the outline
+    previous: Tensor  # (B, 1, S/4, S/4): the level set that the newest click corrects, or zeros
+    start: Tensor  # (B, 2), each 0 or 1: whether there is no box, and whether `previous` is a drawn outline
+
+    @property
+    def has_previous(self) -> Tensor:
+        """(B, 1, 1, 1), 0 or 1."""
+        return self.previous.abs().amax(dim=(1, 2, 3), keepdim=True).sign()
 
 
 class Decoded(NamedTuple):
     logits: Tensor  # (B, 1, S/4, S/4), positive inside
     fine: Tensor  # (B, 32, S/4, S/4)
     middle: Tensor  # (B, 64, S/8, S/8)
-
-
-class ChannelNorm(nn.LayerNorm):
-    """Layer normalisation of a (B, C, H, W) map."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class TwoWayLayer(nn.Module):
@@ -58,8 +67,9 @@ class PromptDecoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.on_outline = nn.Parameter(torch.zeros(WIDTH))  # added to a click that is neither in nor out
+        self.starts = nn.Parameter(torch.zeros(2, WIDTH))  # added to every query, by `Prompts.start`
         self.register_buffer("frequencies", torch.randn(2, WIDTH // 2))
-        self.queries = nn.Parameter(torch.randn(7, WIDTH))  # the third one becomes the mask
+        self.queries = nn.Parameter(torch.randn(7, WIDTH))  # the third becomes the mask, and the last is no point
         self.kinds = nn.Parameter(torch.randn(4, WIDTH))  # outside, inside, top left, bottom right
         self.no_feedback = nn.Parameter(torch.zeros(WIDTH, 1, 1))
         self.feedback = nn.Sequential(
@@ -75,33 +85,38 @@ class PromptDecoder(nn.Module):
         self.upscale_conv2 = nn.ConvTranspose2d(64, 32, 2, stride=2)
         self.classifier = nn.Sequential(FeedForward(WIDTH, WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 32))
 
-    def forward(self, features: Features, box: Tensor, clicks: Tensor, previous: Tensor | None) -> Decoded:
-        """`box` is (B, 2, 2) and `clicks` (B, K, 3): x and y from 0 to 1, then the side, from -1 for outside to 1.
+    def forward(self, features: Features, given: Prompts) -> Decoded:
+        fine, middle = features.fine.permute(0, 3, 1, 2), features.middle.permute(0, 3, 1, 2)
+        prompts, has_previous = self._tokens(given), given.has_previous
+        feedback = has_previous * self.feedback(given.previous) + (1 - has_previous) * self.no_feedback
+        places = self._place(cell_centres(feedback)).flatten(0, 1)
 
-        `previous` holds the logits that the last click corrects.
-        """
-        fine, middle, coarse = (level.permute(0, 3, 1, 2) for level in features)
-        inside = (clicks[..., 2:] + 1) / 2
-        marks = self._place(clicks[..., :2]) + inside * self.kinds[1] + (1 - inside) * self.kinds[0]
-        marks = marks + (clicks[..., 2:] == 0) * self.on_outline
-        prompts = torch.cat([self.queries.expand(len(box), -1, -1), self._place(box) + self.kinds[2:], marks], dim=1)
-        coarse = coarse + (self.no_feedback if previous is None else self.feedback(previous))
-        places = self._place(cell_centres(coarse)).flatten(0, 1)
-
-        tokens, cells = prompts, coarse.flatten(2).transpose(1, 2)
+        tokens, cells = prompts, (features.coarse + feedback.permute(0, 2, 3, 1)).flatten(1, 2)
         for layer in self.layers:
             tokens, cells = layer(tokens, cells, prompts, places)
         token = tokens[:, 2:3] + self.final_attn_token_to_image((tokens + prompts)[:, 2:3], cells + places, cells)
         weights = self.classifier(self.layer_norm_final_attn(token))  # (B, 1, 32)
 
-        coarse = cells.unflatten(1, coarse.shape[2:]).permute(0, 3, 1, 2)
+        coarse = cells.unflatten(1, feedback.shape[2:]).permute(0, 3, 1, 2)
         middle = F.gelu(self.upscale_layer_norm(self.upscale_conv1(coarse) + middle))
         fine = F.gelu(self.upscale_conv2(middle) + fine)
-        logits = fine.permute(0, 2, 3, 1).flatten(1, 2) @ weights.transpose(1, 2)
+        logits = weights @ fine.flatten(2)
         return Decoded(logits.reshape(-1, 1, *fine.shape[2:]), fine, middle)
 
+    def _tokens(self, given: Prompts) -> Tensor:
+        """(B, 9 + K, C): the queries, the box's corners and the clicks."""
+        queries = self.queries + (given.start[..., None] * self.starts).sum(dim=1, keepdim=True)
+        no_box = given.start[:, :1, None]
+        corners = (1 - no_box) * (self._place(given.box) + self.kinds[2:]) + no_box * self.queries[-1]
+        sides = given.clicks[..., 2:]
+        inside = (sides + 1) / 2
+        kinds = inside * self.kinds[1] + (1 - inside) * self.kinds[0] + (sides == 0) * self.on_outline
+        return torch.cat([queries, corners, self._place(given.clicks[..., :2]) + kinds], dim=1)
+
     def _place(self, points: Tensor) -> Tensor:
-        angles = 2 * math.pi * (2 * points - 1) @ self.frequencies
+        """Fourier features of (..., 2) points. A matrix product would be rounded under mixed precision."""
+        x, y = (2 * math.pi * (2 * points - 1)).chunk(2, dim=-1)
+        angles = x * self.frequencies[0] + y * self.frequencies[1]
         return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
     def load_sam(self, sam: dict[str, Tensor]) -> None:
@@ -130,7 +145,7 @@ class PromptDecoder(nn.Module):
         state["kinds"] = sam["prompt_encoder.point_embed.weight"]
         state["no_feedback"] = sam["prompt_encoder.no_mask_embed.weight"].reshape(WIDTH, 1, 1)
         state["frequencies"] = sam["shared_image_embedding.positional_embedding"]
-        self.load_state_dict(state | {"on_outline": torch.zeros(WIDTH)})
+        self.load_state_dict(state | {"on_outline": torch.zeros(WIDTH), "starts": torch.zeros(2, WIDTH)})
 
 
 def cell_centres(grid: Tensor) -> Tensor:

@@ -1,79 +1,98 @@
-"""The vertex embedding (Split-GCN, Eq. 2): what each vertex reads from the crop, in the frame of its own normal."""
+"""The vertex embedding (Split-GCN, Eq. 2): what each vertex reads from the crop, along its own normal.
 
-from dataclasses import dataclass
-from typing import Self
+Axes: N vertices, T samples along a normal, H x W cells, C channels; S is the crop's side. Lengths are crop pixels.
+The vertices stay on the last axis until the end, since ONNX Runtime is slow along a short one.
+"""
 
-import numpy as np
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..geometry.rings import Rings
-from .field import WIDTH, Field
+from .field import WIDTH
 
-FEATURE_STEPS = (-4.0, 0.0, 4.0)  # crop pixels along the normal
-FIELD_STEPS = (-14.0, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0, 14.0)
-COLOUR_STEPS = (-7.0, -5.0, -3.5, -2.25, -1.25, -0.4, 0.4, 1.25, 2.25, 3.5, 5.0, 7.0)
-CHANNELS = WIDTH * len(FEATURE_STEPS) + 3 * len(FIELD_STEPS) + 5 * len(COLOUR_STEPS) + 10
-
-
-@dataclass(frozen=True)
-class Scene:
-    """One crop as the graph sees it. Each map is (1, C, H, W) and covers the whole crop."""
-
-    features: Tensor
-    fields: Tensor  # the squashed level-set field, and the motion field's x and y
-    pixels: Tensor
-    pitch: np.ndarray  # (2,) image pixels to a crop pixel
-
-    @classmethod
-    def of(cls, field: Field, pixels: Tensor, pitch: np.ndarray, motion: bool) -> Self:
-        """From a batch of one, and the crop's (S, S, 3) pixels from 0 to 255."""
-        fields = torch.cat([2 * (field.phi / 5).tanh(), field.motion.tanh() * motion], dim=1)
-        return cls(field.features, fields, pixels.permute(2, 0, 1)[None], pitch)
-
-    @property
-    def size(self) -> int:
-        return self.pixels.shape[-1]
-
-    def tensor(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values.astype(np.float32)).to(self.pixels.device)
-
-    def read(self, source: Tensor, points: Tensor) -> Tensor:
-        """A map's values at (A, B, 2) points in crop pixels, as (A, B, C)."""
-        grid = points[None] * (2 / self.size) - 1
-        return F.grid_sample(source, grid, padding_mode="border", align_corners=False)[0].permute(1, 2, 0)
+FEATURE_OFFSETS = (-4.0, 0.0, 4.0)  # along the normal, from inside the object to outside
+FIELD_OFFSETS = (-14.0, -8.0, -4.0, -2.0, 0.0, 2.0, 4.0, 8.0, 14.0)
+COLOUR_OFFSETS = (-7.0, -5.0, -3.5, -2.25, -1.25, -0.4, 0.4, 1.25, 2.25, 3.5, 5.0, 7.0)
+CHANNELS = WIDTH * len(FEATURE_OFFSETS) + 3 * len(FIELD_OFFSETS) + 5 * len(COLOUR_OFFSETS) + 10
 
 
-def embed(scene: Scene, rings: Rings, progress: float) -> Tensor:
-    """(N, CHANNELS) for the N vertices. `progress` runs from 0 to 1 over the rounds."""
-    points, normals = scene.tensor(rings.points)[:, None], scene.tensor(rings.normals)[:, None]
+class Maps(NamedTuple):
+    """One crop as the graph sees it. Each map covers the whole crop, at its own resolution."""
 
-    def profile(source: Tensor, steps: tuple[float, ...]) -> Tensor:
-        return scene.read(source, points + normals * points.new_tensor(steps)[:, None])
+    features: Tensor  # (WIDTH, H, W), the field network's
+    levels: Tensor  # (1, H, W): the level set, squashed to within 2 of zero
+    motion: Tensor  # (2, H, W): the motion field, squashed to within 1
+    pixels: Tensor  # (3, S, S), from 0 to 255
+    window: Tensor  # (3,): S, then how many image pixels one crop pixel spans along x and along y
 
-    fields = profile(scene.fields, FIELD_STEPS)
-    outwards = (fields[..., 1:] * normals).sum(dim=-1)
-    sideways = fields[..., 1] * normals[..., 1] - fields[..., 2] * normals[..., 0]
 
-    colours = profile(scene.pixels, COLOUR_STEPS)
+class Vertices(NamedTuple):
+    """Closed rings, one after another."""
+
+    points: Tensor  # (N, 2)
+    normals: Tensor  # (N, 2): unit vectors that point out of the object
+    first: Tensor  # (N,): the index at which the vertex's ring starts
+    length: Tensor  # (N,): how many vertices that ring has
+    area: Tensor  # (N,): that ring's area, negative for a hole
+
+    def ahead(self, *steps: int) -> Tensor:
+        """(steps, N): the index of the vertex so far along the ring from each vertex."""
+        place = torch.arange(self.points.shape[0], device=self.points.device) - self.first
+        return self.first + (place + self.first.new_tensor(steps)[:, None]) % self.length
+
+
+def embed(maps: Maps, vertices: Vertices, progress: Tensor) -> Tensor:
+    """(N, CHANNELS). `progress`, (1,), runs from 0 to 1 over the rounds."""
+    points, normals = vertices.points.flatten() / maps.window[0], vertices.normals.flatten() / maps.window[0]
+
+    def profile(values: Tensor, offsets: tuple[float, ...]) -> Tensor:
+        places = points + normals * points.new_tensor(offsets)[:, None]  # (T, 2 N)
+        return sample(values, places.unflatten(1, (-1, 2)))  # (C, T, N)
+
+    features = profile(maps.features, FEATURE_OFFSETS).transpose(0, 1).flatten(0, 1)
+    levels = profile(maps.levels, FIELD_OFFSETS)[0]
+    motion = _motion_features(profile(maps.motion, FIELD_OFFSETS), vertices.normals)
+    colours = _colour_features(profile(maps.pixels, COLOUR_OFFSETS))
+    return torch.cat([features, levels, motion, colours, _geometry(maps, vertices, progress)]).T
+
+
+def sample(values: Tensor, points: Tensor) -> Tensor:
+    """A (C, H, W) map at (A, B, 2) points from 0 to 1, interpolated bilinearly: (C, A, B)."""
+    return F.grid_sample(values[None], 2 * points[None] - 1, padding_mode="border", align_corners=False)[0]
+
+
+def _motion_features(motion: Tensor, normals: Tensor) -> Tensor:
+    """(2 T, N): the (2, T, N) motion vectors, as their components outwards and sideways."""
+    (x, y), (normal_x, normal_y) = motion.unbind(), normals.T.unbind()
+    return torch.cat([x * normal_x + y * normal_y, x * normal_y - y * normal_x])
+
+
+def _colour_features(colours: Tensor) -> Tensor:
+    """(5 T, N): where along the (3, T, N) colours an edge lies, whatever their brightness and contrast."""
     colours = colours - colours.mean(dim=1, keepdim=True)
-    contrast = colours.square().mean(dim=(1, 2), keepdim=True).sqrt() + 4
+    contrast = (colours * colours).flatten(0, 1).mean(dim=0, keepdim=True).sqrt() + 4  # (1, N)
     colours = colours / contrast
-    edges = colours.diff(dim=1).square().sum(dim=-1).sqrt()
-    inner = (colours * F.normalize(colours[:, 1:4].sum(1) - colours[:, -4:-1].sum(1), dim=-1)[:, None]).sum(dim=-1)
-
-    seen = [profile(scene.features, FEATURE_STEPS).flatten(1), fields[..., 0], outwards, sideways]
-    seen += [colours.flatten(1), edges, inner, (contrast[:, 0] / 16).log()]
-    return torch.cat([*seen, scene.tensor(_geometry(scene, rings, progress))], dim=1)
+    edges = _length(colours[:, 1:] - colours[:, :-1])  # (T - 1, N)
+    inside_minus_outside = colours[:, 1:4].sum(dim=1, keepdim=True) - colours[:, -4:-1].sum(dim=1, keepdim=True)
+    like_inside = (colours * inside_minus_outside).sum(dim=0) / _length(inside_minus_outside).clamp(min=1e-12)  # (T, N)
+    return torch.cat([colours.transpose(0, 1).flatten(0, 1), edges, like_inside, (contrast / 16).log()])
 
 
-def _geometry(scene: Scene, rings: Rings, progress: float) -> np.ndarray:
-    """(N, 10): where each vertex is, how its ring bends there, and at what scale."""
-    around = rings.points[rings.ahead(1, 2, 4, -1, -2, -4)] - rings.points
-    bends = ((around[:3] + around[3:]) * rings.normals).sum(axis=-1).T / (2, 6, 16)
-    to_border = np.minimum(rings.points, scene.size - rings.points).min(axis=1)
-    areas = rings.areas[rings.ring]
-    pitch = np.hypot(*(rings.normals * scene.pitch).T).clip(0.02, 2)
-    scalars = [np.exp(-to_border / 2), np.sign(areas), np.log1p(np.abs(areas)) / 4 - 2, np.log(pitch) + 1]
-    return np.column_stack([2 * rings.points / scene.size - 1, bends, *scalars, np.full(len(areas), progress)])
+def _geometry(maps: Maps, vertices: Vertices, progress: Tensor) -> Tensor:
+    """(10, N): where each vertex is, how its ring bends there, and at what scale."""
+    points, normals, size = vertices.points.T, vertices.normals.T, maps.window[0]  # (2, N)
+    neighbours = points.index_select(1, vertices.ahead(1, 2, 4, -1, -2, -4).flatten()).unflatten(1, (6, -1))
+    offsets = neighbours[:, :3] + neighbours[:, 3:] - 2 * points[:, None]  # (2, 3, N)
+    bends = (offsets * normals[:, None]).sum(dim=0) / points.new_tensor([[2], [6], [16]])
+    near_border = (-torch.minimum(points, size - points).amin(dim=0) / 2).clamp(min=-30.0).exp()
+    ring_size = vertices.area.abs().log1p() / 4 - 2
+    pitch = _length(normals * maps.window[1:, None]).clamp(0.02, 2.0)  # along the normal
+    scalars = [near_border, vertices.area.sign(), ring_size, pitch.log() + 1, progress.expand_as(pitch)]
+    return torch.cat([2 * points / size - 1, bends, torch.stack(scalars)])
+
+
+def _length(vectors: Tensor) -> Tensor:
+    """Along the first axis."""
+    return (vectors * vectors).sum(dim=0).sqrt()

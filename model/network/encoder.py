@@ -32,12 +32,14 @@ class Features(NamedTuple):
     fine: Tensor  # (B, S/4, S/4, 32)
     middle: Tensor  # (B, S/8, S/8, 64)
     coarse: Tensor  # (B, S/16, S/16, 256)
+    contrast: Tensor  # (B, 3, S/2, S/2): each colour's difference from the mean around it
 
 
 def normalised(pixels: Tensor) -> Tensor:
     """(B, height, width, 3) RGB from 0 to 255, as the (B, 3, height, width) that ImageNet models take."""
-    mean, deviation = torch.tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]]).to(pixels.device).unbind()
-    return ((pixels - mean) / deviation).permute(0, 3, 1, 2)
+    planes = pixels.permute(0, 3, 1, 2).float()
+    mean, deviation = planes.new_tensor([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]])[..., None, None].unbind()
+    return (planes - mean) / deviation
 
 
 def halve(tokens: Tensor) -> Tensor:
@@ -86,33 +88,23 @@ class Encoder(nn.Module):
         self.neck = nn.ModuleList(map(nn.Linear, self.widths, (32, 64, 256, 256)))
 
     def forward(self, pixels: Tensor) -> Features:
-        """`pixels` is (B, height, width, 3) RGB, from 0 to 255."""
-        tokens = self.patch_embed["projection"](normalised(pixels))
+        """The step `encode`. `pixels` is (B, height, width, 3) RGB, from 0 to 255."""
+        colours = normalised(pixels)
+        tokens = self.patch_embed["projection"](colours.to(self.pos_embed))
         height, width = map(int, tokens.shape[2:])
-        position = F.interpolate(self.pos_embed, (height, width), mode="bicubic")
-        tokens = (tokens + (position + self.pos_embed_window.tile(height // 8, width // 8))).permute(0, 2, 3, 1)
+        position = F.interpolate(self.pos_embed.float(), (height, width), mode="bicubic")
+        tokens = (tokens + (position + self.pos_embed_window.tile(height // 8, width // 8)).to(tokens)).permute(
+            0, 2, 3, 1
+        )
         stages = {}
         for index, block in enumerate(self.blocks):
             tokens = block(tokens, _windows(self.trunk, index, height), _windows(self.trunk, index, width))
             stages[int(tokens.shape[-1])] = tokens
         fine, middle, coarse, top = (project(stages[c]) for project, c in zip(self.neck, self.widths, strict=True))
         top = F.interpolate(top.permute(0, 3, 1, 2), scale_factor=2).permute(0, 2, 3, 1)
-        return Features(fine, middle, coarse + top)
-
-    def load_sam(self, sam: dict[str, Tensor]) -> None:
-        """Take SAM 2.1's weights, folding each chain of linear maps after the trunk into one."""
-        prefix = "vision_encoder.backbone."
-        state = {name.removeprefix(prefix): value for name, value in sam.items() if name.startswith(prefix)}
-        for stage in range(4):
-            weight, bias = (sam[f"vision_encoder.neck.convs.{3 - stage}.{kind}"] for kind in ("weight", "bias"))
-            weight = weight.flatten(1)
-            if stage < 2:
-                narrow = sam[f"mask_decoder.conv_s{stage}.weight"].flatten(1)
-                weight, bias = narrow @ weight, narrow @ bias + sam[f"mask_decoder.conv_s{stage}.bias"]
-            elif stage == 2:
-                bias = bias + sam["no_memory_embedding"].flatten()
-            state |= {f"neck.{stage}.weight": weight, f"neck.{stage}.bias": bias}
-        self.load_state_dict(state, assign=True)
+        colours = F.avg_pool2d(colours, 2)
+        contrast = colours - F.avg_pool2d(colours, 5, stride=1, padding=2, count_include_pad=False)
+        return Features(fine, middle, coarse + top, contrast)
 
 
 def _windows(trunk: Trunk, block: int, side: int) -> int:

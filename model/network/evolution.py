@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .field import STRIDE
+from ..config import STRIDE, TIME_STEP
 
-STEP = 5.0  # of time
 BAND = 9.0  # the motion and curvature terms act this near the curve
 REGULARITY = 0.2  # the regularisation term's weight in each step
 
@@ -16,10 +15,10 @@ REGULARITY = 0.2  # the regularisation term's weight in each step
 def evolve(phi: Tensor, motion: Tensor, gate: Tensor, steps: int) -> Tensor:
     """`phi` after `steps` steps under the motion field V and the curvature's modulation m."""
     for _ in range(steps):
-        with torch.no_grad():
-            band = (1 + (math.pi * (phi / BAND).clamp(-1, 1)).cos()) / 2
-            bending, evening = curvature_term(phi), regularisation_term(phi)
-        phi = phi + STEP * band * (motion_term(phi, motion) + gate * bending) + REGULARITY * evening
+        fixed = phi.detach()  # no gradient flows through the band, the curvature or the regulariser
+        band = (1 + (math.pi * (fixed / BAND).clamp(-1, 1)).cos()) / 2
+        bending, evening = curvature_term(fixed), regularisation_term(fixed)
+        phi = phi + TIME_STEP * band * (motion_term(phi, motion) + gate * bending) + REGULARITY * evening
     return phi
 
 
@@ -39,21 +38,9 @@ def regularisation_term(phi: Tensor) -> Tensor:
     """div(p'(s) grad phi / s) for s = |grad phi|, where p has its wells at 0 and 1: slopes tend to one of those."""
     slope = _gradient(phi)
     steepness = _length(slope)
-    rate = torch.where(steepness < 1, (2 * steepness).sinc(), 1 - 1 / steepness)
+    angle = 2 * math.pi * steepness
+    rate = torch.where(steepness < 1, angle.sin() / angle, 1 - 1 / steepness)
     return _divergence(rate * slope)
-
-
-def edited_motion(motion: Tensor, places: Tensor, start: Tensor, end: Tensor) -> Tensor:
-    """The motion field after a drag: along the drag's way it flows to the end, and further off it is unchanged.
-
-    `places` is (H, W, 2), the centres of the cells.
-    """
-    length = (end - start).norm().clamp(min=1e-6)
-    heading = (end - start) / length
-    along = (places - start) @ heading
-    off = (places - start - along.clamp(0, length.item())[..., None] * heading).norm(dim=-1)
-    weight = (-(off / (length + STRIDE)).square()).exp()
-    return motion.lerp(heading[:, None, None] * ((length - along) / STEP).clamp(-1, 1), weight)
 
 
 def _gradient(values: Tensor) -> Tensor:
@@ -69,4 +56,4 @@ def _divergence(vectors: Tensor) -> Tensor:
 
 
 def _length(vectors: Tensor) -> Tensor:
-    return (vectors.square().sum(dim=1, keepdim=True) + 1e-8).sqrt()
+    return vectors.square().sum(dim=1, keepdim=True).clamp(min=1e-8).sqrt()  # the exporter would drop so small a sum

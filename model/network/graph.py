@@ -1,17 +1,9 @@
 """The Graph-ResNet that moves vertices (Split-GCN, Eq. 3 to 5). Axes: N vertices, C channels."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
-from ..geometry.rings import Rings
-from .embedding import CHANNELS, Scene, embed
-
-
-class Moved(NamedTuple):
-    points: Tensor  # (N, 2) in crop pixels
-    features: Tensor  # (N, C)
+from .embedding import CHANNELS, Maps, Vertices, embed
 
 
 class GraphConvolution(nn.Module):
@@ -45,13 +37,13 @@ class GraphNetwork(nn.Module):
         nn.init.zeros_(self.shift.weight)
         self.steps = [sign * gap for block in range(blocks) for gap in (block + 1, 2**block) for sign in (-1, 1)]
 
-    def forward(self, scene: Scene, rings: Rings, progress: float) -> Moved:
-        x = self.enter(embed(scene, rings, progress))
-        neighbours = torch.from_numpy(rings.ahead(*self.steps)).to(x.device).unflatten(0, (-1, 2, 2))
+    def forward(self, maps: Maps, vertices: Vertices, progress: Tensor) -> tuple[Tensor, Tensor]:
+        """The moved vertices, (N, 2) in crop pixels, and their hidden features, (N, C)."""
+        x = self.enter(embed(maps, vertices, progress))
+        neighbours = vertices.ahead(*self.steps).unflatten(0, (-1, 2, 2))  # (blocks, near or far, behind or ahead, N)
         for block, (near, far) in zip(self.blocks, neighbours, strict=True):
             x = block(x, near, far)
         outwards, along = self.shift(x).chunk(2, dim=1)
-        normals, tangents = scene.tensor(rings.normals), scene.tensor(rings.normals[:, ::-1] * (-1, 1))
-        return Moved(
-            (scene.tensor(rings.points) + outwards * normals + along.tanh() * tangents).clamp(0, scene.size), x
-        )
+        tangents = torch.stack([-vertices.normals[:, 1], vertices.normals[:, 0]], dim=1)
+        moved = vertices.points + outwards * vertices.normals + along.tanh() * tangents
+        return torch.minimum(moved.relu(), maps.window[0]), x

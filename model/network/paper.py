@@ -12,11 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..config import Config
-from ..geometry.rings import closed_successors
+from ..geometry.links import closed_successors
+from .attention import EncoderLayer
+from .base import Network
 from .graph import GraphBlock
 from .motion import MotionBranch
 from .resnet import WIDTH, Backbone, SkipEncoder, Skips
-from .separator import EncoderLayer
 
 EMBEDDING_SIZE = 112
 RADIUS = 0.375  # the first circle spans three quarters of the crop
@@ -77,37 +78,53 @@ class Separator(nn.Module):
         return self.links(self.norm(self.layers(tokens))) + one_ring.to(features)
 
 
-class PaperNetwork(nn.Module):
+class PaperNetwork(Network):
     def __init__(self, config: Config) -> None:
-        super().__init__()
-        self.config = config
+        super().__init__(config)
         self.backbone, self.skips, self.motion = Backbone(), SkipEncoder(), MotionBranch(WIDTH)
         self.movers = nn.ModuleList(Mover(config.graph_width, config.graph_blocks) for _ in range(config.rounds))
         self.separator = Separator(config.vertices, config.separator_layers)
         self.corrector = Mover(config.graph_width, config.graph_blocks)
 
-    @property
-    def device(self) -> torch.device:
-        return self.corrector.shift.weight.device
+    def load_pretrained(self, checkpoint: dict[str, Tensor]) -> None:
+        self.backbone.load_imagenet(checkpoint)
 
-    def embed(self, skips: Skips, config: Config) -> tuple[Tensor, Tensor]:
+    def encode(self, pixels: Tensor) -> Skips:
+        """A step."""
+        return self.backbone(pixels)
+
+    def embed_crop(self, pixels: Tensor, motion: Tensor) -> tuple[Tensor]:
+        """A step: one crop, and whether the motion field is shown, to its vertex embedding."""
+        return self.embed(self.backbone(pixels), bool(motion))[:1]
+
+    def segment(self, embedding: Tensor, rounds: Tensor, separate: Tensor) -> tuple[Tensor, Tensor]:
+        """A step: one crop's embedding, to the last round's (N, 2) vertices and their successors."""
+        graph = self.rounds(embedding, int(rounds), bool(separate))[-1]
+        return graph.points[0], graph.successors[0]
+
+    def follow_drag(self, embedding: Tensor, points: Tensor, dragged: Tensor) -> tuple[Tensor]:
+        """A step: one ring's (N, 2) vertices and Delta_H, to where they go."""
+        return (self.corrected(embedding, Graph.one_ring(points[None]), dragged[None])[0],)
+
+    def embed(self, skips: Skips, with_motion: bool) -> tuple[Tensor, Tensor]:
         """The vertex embedding F, (B, C, 112, 112), and the motion field in it."""
         features = self.skips(skips)
         motion = self.motion(features)
-        both = torch.cat([features, F.instance_norm(motion) * config.motion], dim=1)
+        both = torch.cat([features, F.instance_norm(motion) * with_motion], dim=1)
         both = both.contiguous(memory_format=torch.channels_last)
         return F.interpolate(both, (EMBEDDING_SIZE,) * 2, mode="bilinear"), motion
 
-    def rounds(self, embedding: Tensor, config: Config) -> list[Graph]:
+    def rounds(self, embedding: Tensor, count: int, separate: bool) -> list[Graph]:
         """The first circle, and the graph after each round."""
+        config = self.config
         angles = torch.arange(config.vertices, device=embedding.device) * (2 * math.pi / config.vertices)
         circle = (0.5 + RADIUS * torch.stack([angles.sin(), -angles.cos()], dim=1)).expand(len(embedding), -1, -1)
         graphs, undragged = [Graph.one_ring(circle)], torch.zeros_like(circle)
         features = vertex_features(embedding, circle, undragged)
-        for mover in list(self.movers)[: config.rounds]:
+        for mover in list(self.movers)[:count]:
             graph = Graph(mover(features, graphs[-1]), graphs[-1].successors)
             features = vertex_features(embedding, graph.points.detach(), undragged)
-            if config.separate and config.split_factor > 1:
+            if separate and config.split_factor > 1:
                 links = self.separator(features)
                 successors = np.stack([closed_successors(scores) for scores in links.detach().cpu().numpy()])
                 graph = Graph(graph.points, torch.from_numpy(successors).to(links.device), links)

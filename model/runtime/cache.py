@@ -1,9 +1,10 @@
-"""A cache of bounded size."""
+"""A cache in memory, of bounded size."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 Value = TypeVar("Value")
 MEGABYTE = 2**20
@@ -16,20 +17,14 @@ class Cache(Generic[Value]):
     """
 
     def __init__(self, budget: int, weigh: Callable[[Value], int]) -> None:
-        self._budget, self._weigh, self._held = budget, weigh, 0
-        self._values: OrderedDict[Hashable, Value] = OrderedDict()
+        self._values: LRUCache[Hashable, Value] = LRUCache(budget, lambda value: min(weigh(value), budget))
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-                return self._values[key]
-        value = make()
-        with self._lock:
-            if key not in self._values:
+            value = self._values.get(key)
+        if value is None:
+            value = make()
+            with self._lock:
                 self._values[key] = value
-                self._held += self._weigh(value)
-            while self._held > self._budget and len(self._values) > 1:
-                self._held -= self._weigh(self._values.popitem(last=False)[1])
         return value

@@ -1,36 +1,58 @@
 """Where the network runs."""
 
-import contextlib
-from functools import cache
-from pathlib import Path
+import ctypes
+import logging
+import os
+import re
+from importlib.util import find_spec
 
-import torch
+import cv2
 
 from ..errors import InputError
 
-MAX_THREADS = 8
-QUOTA_FILES = [["/sys/fs/cgroup/cpu.max"], [f"/sys/fs/cgroup/cpu/cpu.cfs_{name}_us" for name in ("quota", "period")]]
+MAX_THREADS = 8  # a crop keeps no more busy
+GPU_EXTRA = "the gpu extra. In a clone, run: pip install '.[gpu]'"
 
 
-def pick_device(name: str | None = None) -> torch.device:
+def pick_device(name: str | None = None) -> str:
     """The named device, or CUDA where there is one and the CPU otherwise."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except RuntimeError:
-        device = torch.device("meta")
-    if device.type not in ("cpu", "cuda"):
+    if not name:
+        if not find_spec("torch") and _has_nvidia_driver():
+            logging.getLogger(__name__).warning("Running on the CPU. This machine's GPU needs %s", GPU_EXTRA)
+        return "cuda" if count_gpus() else "cpu"
+    if not (match := re.fullmatch(r"(cpu|cuda)(?::(\d{1,4}))?", str(name))):
         raise InputError(f"the device is cpu, cuda or cuda:N, not {name!r}")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"the device {name} was asked for, but PyTorch finds {torch.cuda.device_count()} GPUs")
-    return device
+    if match[1] == "cpu":
+        return "cpu"
+    require_torch(f"the device {name}")
+    if int(match[2] or 0) >= count_gpus():
+        raise InputError(f"the device {name} was asked for, but PyTorch finds {count_gpus()} GPUs")
+    return match[0]
 
 
-@cache
+def require_torch(user: str) -> None:
+    if not find_spec("torch"):
+        raise InputError(f"{user} needs PyTorch, from {GPU_EXTRA}")
+
+
+def count_gpus() -> int:
+    """The GPUs that PyTorch can use. It takes seconds to import, so it is asked only where there is a driver."""
+    if not (_has_nvidia_driver() and find_spec("torch")):
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def cpu_threads() -> int:
-    """PyTorch's threads when first asked, but no more than the container's CPU quota or than a crop keeps busy."""
-    limit = MAX_THREADS
-    for files in QUOTA_FILES:
-        with contextlib.suppress(OSError, ValueError):  # no such control group, or "max"
-            quota, period = map(int, " ".join(Path(file).read_text() for file in files).split())
-            limit = min(limit, max(1, quota // period)) if quota > 0 else limit
-    return min(torch.get_num_threads(), limit)
+    """The cores within the process's affinity and its container's quota, and no more than `OMP_NUM_THREADS`."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cv2.getNumberOfCPUs(), MAX_THREADS, int(asked) if asked.isdecimal() else MAX_THREADS))
+
+
+def _has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

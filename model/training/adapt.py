@@ -1,42 +1,140 @@
-"""A training run that fits the encoder itself to crops."""
+"""The long training run: the encoder's LoRA and the field network together, on crops encoded afresh at each step."""
 
+import itertools
 import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, default_collate
 
-from ..data.reading import read_instances
+from ..data.reading import read_training_sets
 from ..errors import InputError
-from ..network.checkpoint import load_weights, save_weights
+from ..network.decoder import Prompts
+from ..network.encoder import Encoder
+from ..network.field import Field
 from ..network.splitgcn import SplitGCN
-from .datasets.sampling import at_every_scale
-from .encoder_lessons import encoder_losses
-from .loop import Budget, optimise, progress
-from .losses.field import GENEROSITY
-from .stages import field_rates
+from ..runtime.devices import cpu_threads
+from ..runtime.torch_weights import load_encoder, load_network, save_network
+from .datasets.augment import Example
+from .datasets.crops import GeneralCrops
+from .episodes import Batch, click_episode, general_episode
+from .loop import Budget, loader_workers, optimise, prepare_process, progress
+from .losses.field import MISS_WEIGHT, field_loss
+from .precision import mixed_precision, quick_dtype
 from .workspace import work_folder
 
-LARGE_SHARE = 0.4  # of the crops
-RATE = 2.5e-4  # of the adapter
-PACE = 0.35  # scales the field network's rates, since it is trained already
+CORRECTION_WEIGHT = 0.5  # of the loss on each later answer, against that on the first
+UNBOXED_WEIGHT = 0.5  # of the loss on a click alone, which is often ambiguous
+CUDA_SCALE = 8  # a GPU takes batches so many times as large
 
 
-def adapt(
-    data: Path, teacher: Path | None, start: Path | None, out: Path, budget: Budget, seed: int, device: torch.device
-) -> None:
-    """Write the weights in `start` to `out`, with the adapter and the field network trained further. Resumable."""
-    torch.manual_seed(seed)
-    torch.set_flush_denormal(True)
-    network = load_weights(start).to(device)
+@dataclass(frozen=True)
+class AdaptSettings:
+    """Everything that must stay the same when a run resumes."""
+
+    data: list[Path]
+    teacher: Path | None = None  # model-labelled outlines on the first data set's pictures
+    fonts: tuple[Path, ...] = ()
+    start: Path | None = None
+    seed: int = 0
+
+
+class Steps(Dataset[list[tuple[bool, list[Example]]]]):
+    """For each training step, a batch of small crops and one of large ones, and whether each batch has boxes."""
+
+    def __init__(self, crops: GeneralCrops, scale: int) -> None:
+        self.crops, self.scale = crops, scale
+
+    def __getitem__(self, index: int) -> list[tuple[bool, list[Example]]]:
+        rng, batches = np.random.default_rng([self.crops.seed, index]), []
+        for large, count, unboxed_share in ((False, 4, 0.12), (True, 2, 0.1)):
+            has_box = rng.random() >= unboxed_share
+            batches.append((has_box, [self.crops.example(large, has_box, rng) for _ in range(count * self.scale)]))
+        return batches
+
+
+def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> None:
+    """Write the starting weights to `out`, with the LoRA and the field network trained further. Resumable.
+
+    On a CPU each core trains on batches of its own, and updates the shared weights without a lock (Hogwild; Niu et
+    al. 2011). That keeps the cores busier than one batch does. A budget in steps uses one process, to be repeatable.
+    """
+    prepare_process(settings.seed)
+    network = load_network(settings.start).to(device)
     if not isinstance(network, SplitGCN):
-        raise InputError(f"{start} holds weights for {network.config.method}. `adapt` takes the default network's")
-    drawn, taught = read_instances(data), read_instances(data, teacher) if teacher else []
-    work = work_folder(out, {"adapt": data, "teacher": teacher, "start": start, "seed": seed})
-    checkpoint = work / "encoder.safetensors"
-    rng = np.random.default_rng([seed, progress(checkpoint)[1]])  # so that a resumed run sees new crops
-    losses = encoder_losses(network, at_every_scale(drawn, taught, network.config, seed, LARGE_SHARE), rng, GENEROSITY)
-    rates = {network.adapter: RATE} | {module: PACE * rate for module, rate in field_rates(network.field).items()}
-    optimise("Encoder", rates, losses, budget, checkpoint)
-    save_weights(network, out)
+        method = network.config.method
+        raise InputError(f"{settings.start} holds weights for {method}. `adapt` takes the default network's")
+    sets = read_training_sets(settings.data, settings.teacher)
+    crops = GeneralCrops(sets, network.config, settings.seed, fonts=settings.fonts)
+    work = work_folder(out, asdict(settings))
+    job = network, crops, budget, work / "encoder.safetensors"
+    if device == "cpu" and not budget.steps and cpu_threads() > 1:
+        network.share_memory()
+        try:
+            torch.multiprocessing.spawn(_train_on_one_core, job, cpu_threads())
+        except torch.multiprocessing.ProcessExitedException as error:
+            raise InputError(f"training stopped: {error}. Repeat the command to go on") from error
+    else:
+        _train(0, *job)
+    save_network(network, out)
     shutil.rmtree(work)
+
+
+def _train_on_one_core(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, checkpoint: Path) -> None:
+    prepare_process(crops.seed)
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    try:
+        _train(worker, network, crops, budget, checkpoint)
+    except (InputError, OSError) as error:
+        print(f"\n{error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def _train(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, checkpoint: Path) -> None:
+    device, field = network.device, network.field
+    first = worker * 10**9 + progress(checkpoint)[1]  # so that a resumed run sees new crops
+    steps = DataLoader(
+        Steps(crops, CUDA_SCALE if device.type == "cuda" else 1),
+        batch_size=None,
+        sampler=itertools.count(first),
+        num_workers=loader_workers(device),
+    )
+    encoder = network.adapter.attached_to(load_encoder(network.config, lora={}).to(device, quick_dtype(device)))
+    rates = {network.adapter: 3.5e-4, field.decoder: 6e-5, field.refiner: 5e-4, field.head: 5e-4}
+    rates |= {field.detail: 1.5e-3, field.motion: 7e-4}
+    losses = _losses(network, encoder, iter(steps), np.random.default_rng([crops.seed, first]))
+    optimise("Encoder", rates, losses, budget, checkpoint, leader=worker == 0)
+
+
+def _losses(
+    network: SplitGCN, encoder: Encoder, steps: Iterator[list[tuple[bool, list[Example]]]], rng: np.random.Generator
+) -> Iterator[tuple[Tensor, float]]:
+    """For step after step: the loss over whole episodes, and the mean IoU of the first answers."""
+    device = network.device
+    for step in steps:
+        batches = [(has_box, Batch(*(t.to(device).float() for t in default_collate(crops)))) for has_box, crops in step]
+        losses, scores = zip(*(_episode_loss(network, encoder, *batch, rng) for batch in batches), strict=True)
+        yield torch.stack(losses).mean(), float(np.mean(scores))
+
+
+def _episode_loss(
+    network: SplitGCN, encoder: Encoder, has_box: bool, batch: Batch, rng: np.random.Generator
+) -> tuple[Tensor, float]:
+    with mixed_precision(batch.pixels.device):
+        features = encoder(batch.pixels)
+
+    def answer(prompts: Prompts) -> Field:
+        with mixed_precision(batch.pixels.device):
+            return network.field(features, prompts)
+
+    turns = (general_episode if has_box else click_episode)(answer, batch, MISS_WEIGHT, rng)
+    (first, score), *later = (field_loss(field, prompts.clicks, target) for prompts, field, target in turns)
+    loss = first + CORRECTION_WEIGHT * sum(loss for loss, _ in later)
+    return loss if has_box else UNBOXED_WEIGHT * loss, score

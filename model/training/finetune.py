@@ -6,30 +6,28 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 
 from ..data.instance import Instance
 from ..errors import InputError
 from ..evaluation.clicks import Result, Scores, evaluate, mean
 from ..evaluation.contact_sheet import contact_sheet
+from ..files import write_atomically
 from ..images import write_image
-from ..inference.delse import DelseTracer
 from ..inference.predictor import Predictor
-from ..inference.splitgcn import SplitGcnTracer
-from ..network.checkpoint import load_weights, save_weights
-from ..network.delse import Delse
-from ..network.encoder import Features
-from ..network.paper import PaperNetwork
-from ..network.splitgcn import SplitGCN
-from ..runtime.backends import Encode, fast_encoder
+from ..methods import METHODS, resolve
 from ..runtime.cache import MEGABYTE, Cache
-from ..runtime.devices import cpu_threads
-from .datasets.encoded import Store
-from .datasets.sampling import as_they_are
-from .loop import Budget
-from .stages import Manner, add_crops, fit
+from ..runtime.interface import Runtime
+from ..runtime.loading import open_runtime
+from ..runtime.torch_runtime import network_steps
+from ..runtime.torch_weights import network_of, save_network
+from ..runtime.weights import read_weights
+from .datasets.crops import TuningCrops
+from .datasets.encoded import EncodedCrops
+from .loop import Budget, prepare_process
+from .stages import Stage, add_crops
 from .workspace import work_folder
 
 LEAST_PICTURES = 5
@@ -37,7 +35,7 @@ LEAST_PIXELS = 36  # of an object's box
 CHECKED = 8, 80  # the fewest and the most held-out objects to measure
 CHECK_SHARE = 0.07  # of the time, for each of the two measurements
 SHARES = {"crops": 0.3, "field": 0.7}  # of the rest. The graph stays as it is: so short a training makes it worse
-MANNER = Manner(generosity=1.4, pace=0.6)
+MISS_WEIGHT, LEARNING_RATE_SCALE = 1.4, 0.6
 JUDGED = ("box", "loose", "+1", "+3")
 SHEET, REPORT = "worst.png", "report.json"
 
@@ -55,48 +53,49 @@ class Verdict:
 
 
 def finetune(
-    instances: list[Instance], source: str, start: Path | None, out: Path, deadline: float, device: torch.device
+    instances: list[Instance], source: str, start: Path | None, out: Path, deadline: float, device: str
 ) -> Verdict:
     """Write a report and a contact sheet to `out`, and the weights if they helped. `deadline` is `time.monotonic`'s.
 
     Run again on the same `source`, it goes on from an interruption with the time that was left.
     """
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(cpu_threads())
+    prepare_process(seed=0)
     learned, held = split(instances)
-    network = load_weights(start).to(device)
-    if isinstance(network, PaperNetwork):
+    weights = read_weights(start)
+    if not (method := METHODS[weights.config.method]).has_field:
         raise InputError("the paper's network is tuned with `train --start`")
+    network, encode = network_of(weights).to(device), open_runtime(weights, device).steps["encode"]
     work = work_folder(out, {"finetune": source, "objects": len(instances), "start": start})
-    encode = fast_encoder(network.config, network.adapter, device)
-    store, plan = Store(work / "crops"), work / "before.json"
-    features = Cache[Features](800 * MEGABYTE, lambda levels: sum(level.nbytes for level in levels))
+    crops, first_check = EncodedCrops(work / "crops"), work / "before.json"
+    features = Cache[tuple[Any, ...]](800 * MEGABYTE, lambda levels: sum(level.nbytes for level in levels))
+
+    def remembered(pixels: np.ndarray) -> tuple[Any, ...]:
+        return features.get(pixels.tobytes(), lambda: encode(pixels=pixels))
 
     def predictor() -> Predictor:
-        def remembered(pixels: np.ndarray) -> Features:
-            return features.get(pixels.tobytes(), lambda: encode(pixels))
+        return Predictor(network.config, Runtime(device, network_steps(network) | {"encode": remembered}))
 
-        return _predictor(network, remembered)
-
-    if not plan.exists():
+    if not first_check.exists():
         started = time.monotonic()
         results = list(_until(evaluate(predictor(), held), started + CHECK_SHARE * (deadline - started)))
         left = deadline - time.monotonic() - (time.monotonic() - started) - 4  # the second check, and saving
-        _write(plan, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
-    saved = json.loads(plan.read_text())
+        _write(first_check, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
+    saved = json.loads(first_check.read_text())
     budgets = {name: Budget(saved["seconds"] * share) for name, share in SHARES.items()}
 
     if not (work / "crops.done").exists():
-        add_crops(store, as_they_are(learned, network.config, seed=0), encode, budgets["crops"])
+        add_crops(crops, TuningCrops([learned], network.config, 0), encode, weights.encoder_digest, budgets["crops"])
         (work / "crops.done").touch()
-    fit(network, store, budgets, work, MANNER)
+    crops.check(weights.encoder_digest)
+    stage = Stage(crops, budgets["field"], work / "field.safetensors", 0, MISS_WEIGHT, LEARNING_RATE_SCALE)
+    resolve(method.stages["field"])(network, stage)
     results = list(evaluate(predictor(), held[: saved["before"]["n"]]))
     verdict = Verdict(saved["before"], mean([result.scores for result in results]))
     write_image(contact_sheet(results), out / SHEET)
     objects = [{"id": r.instance.id, "picture": r.instance.picture.name, "box": r.scores["box"]} for r in results]
     _write(out / REPORT, vars(verdict) | {"helped": verdict.helped, "held out": objects})
     if verdict.helped:
-        save_weights(network, out)
+        save_network(network, out)
     shutil.rmtree(work)
     return verdict
 
@@ -117,13 +116,6 @@ def split(instances: list[Instance]) -> tuple[list[Instance], list[Instance]]:
     return [item for item in instances if item.picture not in chosen], held
 
 
-def _predictor(network: SplitGCN | Delse, encode: Encode) -> Predictor:
-    """Straight from PyTorch, which saves exporting weights that are used once."""
-    if isinstance(network, Delse):
-        return Predictor(DelseTracer(network, encode, network.field))
-    return Predictor(SplitGcnTracer(network, encode, network.field))
-
-
 def _until(results: Iterator[Result], deadline: float) -> Iterator[Result]:
     for count, result in enumerate(results, start=1):
         yield result
@@ -132,6 +124,4 @@ def _until(results: Iterator[Result], deadline: float) -> Iterator[Result]:
 
 
 def _write(file: Path, value: object) -> None:
-    partial = file.with_suffix(".partial")
-    partial.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", "utf-8")
-    partial.replace(file)
+    write_atomically(file, (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode())

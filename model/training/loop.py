@@ -8,11 +8,15 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from ..files import write_atomically
+from ..runtime.devices import cpu_threads
+
 SAVE_SECONDS = 20
+BAR = "{l_bar}{bar}| {elapsed}{postfix}"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,18 @@ class Budget:
 
     def used(self, seconds: float, steps: int) -> float:
         return steps / self.steps if self.steps else seconds / self.seconds
+
+
+def prepare_process(seed: int) -> None:
+    """Settings of the whole process that every training run wants."""
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    torch.set_num_threads(cpu_threads())
+
+
+def loader_workers(device: torch.device) -> int:
+    """How many processes make crops. On a CPU they would only take the cores from training."""
+    return cpu_threads() if device.type == "cuda" else 0
 
 
 def trapezoid(used: float, steps: int) -> float:
@@ -39,19 +55,21 @@ def optimise(
     checkpoint: Path,
     schedule: Callable[[float, int], float] = trapezoid,
     weight_decay: float = 0.02,
+    leader: bool = True,
 ) -> None:
     """Train each module at its peak learning rate, on `losses`: pairs of a loss and a score to show.
 
     An existing `checkpoint` is where it starts from, so a finished stage only restores its result.
+    Of processes that share the modules' memory, only the `leader` restores and saves them, and shows progress.
     """
     modules = nn.ModuleList(rates)
     groups = [{"params": list(module.parameters()), "peak": rate} for module, rate in rates.items()]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
     seconds, steps = progress(checkpoint)
     if steps:
-        _restore(checkpoint, modules, optimiser)
+        _restore(checkpoint, modules if leader else None, optimiser)
     saved, score = time.monotonic(), None
-    with tqdm(total=100, desc=name, bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=1, miniters=0) as bar:
+    with tqdm(total=100, desc=name, bar_format=BAR, mininterval=1, miniters=0, disable=not leader) as bar:
         while (used := budget.used(seconds, steps)) < 1:
             started = time.monotonic()
             for group in optimiser.param_groups:
@@ -65,7 +83,7 @@ def optimise(
             score = latest if score is None else score + (latest - score) / min(steps, 300)
             bar.set_postfix_str(f"step {steps}, score {score:.3f}", refresh=False)
             bar.update(min(100 * budget.used(seconds, steps), 100) - bar.n)
-            if time.monotonic() - saved > SAVE_SECONDS or budget.used(seconds, steps) >= 1:
+            if leader and (time.monotonic() - saved > SAVE_SECONDS or budget.used(seconds, steps) >= 1):
                 _save(checkpoint, modules, optimiser, seconds, steps)
                 saved = time.monotonic()
 
@@ -83,16 +101,16 @@ def _save(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer, seco
     tensors = {f"model/{name}": value for name, value in modules.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in moments.items()}
-    partial = file.with_suffix(".partial")
     tensors = {name: value.contiguous() for name, value in tensors.items()}
-    save_file(tensors, partial, {"progress": json.dumps([seconds, steps])})
-    partial.replace(file)
+    write_atomically(file, save(tensors, {"progress": json.dumps([seconds, steps])}))
 
 
-def _restore(file: Path, modules: nn.Module, optimiser: torch.optim.Optimizer) -> None:
+def _restore(file: Path, modules: nn.Module | None, optimiser: torch.optim.Optimizer) -> None:
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in load_file(file).items():
         group, name = key.split("/")
         groups.setdefault(group, {})[name] = tensor
-    modules.load_state_dict(groups.pop("model"))
+    weights = groups.pop("model")
+    if modules is not None:
+        modules.load_state_dict(weights)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": {int(key): value for key, value in groups.items()}})

@@ -1,4 +1,4 @@
-"""Model-labelled outlines from SAM 2.1 on the whole frame: finer than polygons, and for objects with only a box."""
+"""Model-labelled outlines from SAM 2.1 base-plus: finer than polygons, and for objects with only a box."""
 
 import time
 from collections import defaultdict
@@ -9,18 +9,20 @@ import cv2
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from scipy import ndimage
 from tqdm import tqdm
 
-from ..config import Config
+from ..config import STRIDE, Config
 from ..data.coco import write_coco
 from ..data.instance import Instance, run_lengths
 from ..data.reading import read_instances
-from ..evaluation.annotator import tight_box
 from ..evaluation.metrics import iou
-from ..network.decoder import PromptDecoder
-from ..network.encoder import BASE_PLUS, Encoder, Features
+from ..geometry.masks import holes, tight_box, without_specks
+from ..geometry.raster import distance_inside
+from ..network.decoder import PromptDecoder, Prompts
+from ..network.encoder import BASE_PLUS, Features
 from ..runtime.pretrained import checkpoint
+from ..runtime.torch_weights import load_encoder
+from .precision import mixed_precision, quick_dtype
 
 TEACHER = Config(encoder="facebook/sam2.1-hiera-base-plus", encoder_revision="b7320756a13354e7530a63935656d35b2f91a290")
 MIN_SIDE = 48  # on smaller objects the teacher's cells are coarser than a person's polygon
@@ -30,11 +32,8 @@ LANDSCAPE = (896, 672)  # whole attention windows, at half the cost of 1024 x 10
 class Teacher:
     def __init__(self, device: torch.device) -> None:
         self.device, self.decoder = device, PromptDecoder()
-        sam = load_file(checkpoint(TEACHER))
-        self.encoder = Encoder(BASE_PLUS)
-        self.encoder.load_sam(sam)
-        self.encoder.to(device, torch.bfloat16)
-        self.decoder.load_sam(sam)
+        self.encoder = load_encoder(TEACHER, {}, BASE_PLUS).to(device, quick_dtype(device))
+        self.decoder.load_sam(load_file(checkpoint(TEACHER)))
         self.decoder.to(device)
 
     @torch.inference_mode()
@@ -43,17 +42,20 @@ class Teacher:
         height, width = image.shape[:2]
         size = LANDSCAPE if width >= height else LANDSCAPE[::-1]
         method = cv2.INTER_AREA if width > size[0] else cv2.INTER_CUBIC
-        with torch.autocast("cpu", torch.bfloat16):
-            levels = self.encoder(torch.tensor(cv2.resize(image, size, interpolation=method))[None].float())
+        with mixed_precision(self.device):
+            levels = self.encoder(torch.tensor(cv2.resize(image, size, interpolation=method), device=self.device)[None])
         features = Features(*(level.float() for level in levels))
+        zeros, tensor = features.fine.new_zeros, features.fine.new_tensor
+        no_previous = zeros(1, 1, size[1] // STRIDE, size[0] // STRIDE)
         for instance in instances:
-            box = instance.box[None] / (width, height)
-            prompt = torch.tensor(box, dtype=torch.float32, device=self.device)
-            logits = self.decoder(features, prompt, prompt.new_zeros(1, 0, 3), None).logits
+            box = tensor(instance.box[None] / (width, height))
+            logits = self.decoder(
+                features, Prompts(box, tensor([size]), zeros(1, 0, 3), no_previous, zeros(1, 2))
+            ).logits
             yield cv2.resize(logits[0, 0].cpu().numpy(), (width, height), interpolation=cv2.INTER_CUBIC)
 
 
-def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: torch.device) -> None:
+def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: str) -> None:
     """Write the teacher's outlines to the COCO file `out`, frames with the most to gain first. Resumes from `out`."""
     frames = defaultdict(list)
     for instance in read_instances(data, boxes=True) + (read_instances(data, boxes, boxes=True) if boxes else []):
@@ -63,7 +65,7 @@ def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: tor
     for picture in {instance.picture for instance in done}:
         frames.pop(picture, None)
     queue = sorted(frames.values(), key=lambda group: -sum(min(item.side, 250) ** 2 for item in group))
-    teacher, deadline = Teacher(device), time.monotonic() + 60 * minutes
+    teacher, deadline = Teacher(torch.device(device)), time.monotonic() + 60 * minutes
     try:
         for count, group in enumerate(tqdm(queue, "Labelling", unit="frame"), start=1):
             for instance, logits in zip(group, teacher.logits(group[0].picture.pixels(), group), strict=True):
@@ -79,31 +81,27 @@ def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: tor
 
 
 def _sharpened(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
-    """The teacher's outline, except that the person's mask wins every deep disagreement."""
-    drawn, taught = instance.mask(), _without_specks(logits > 0)
-    drawn = drawn & ~(ndimage.binary_fill_holes(taught) & ~taught)
+    """The teacher's outline, except that the person's mask wins every deep disagreement but over a hole."""
+    drawn, taught = instance.mask(), _cleaned(logits > 0)
+    drawn = drawn & ~holes(taught)
     if iou(drawn, taught) < 0.75:
         return None
     for disputed in (drawn & ~taught, taught & ~drawn):
-        depth = cv2.distanceTransform(disputed.astype(np.uint8), cv2.DIST_L2, 3)
         reach = 1 + 0.035 * instance.side
-        near_deep = cv2.distanceTransform((depth <= reach).astype(np.uint8), cv2.DIST_L2, 3) < 3 * reach
+        near_deep = distance_inside(distance_inside(disputed) <= reach) < 3 * reach
         taught ^= disputed & near_deep
-    return _without_specks(taught)
+    return _cleaned(taught)
 
 
 def _trusted(instance: Instance, logits: np.ndarray) -> np.ndarray | None:
     """The teacher's mask, if it is decided and fills the person's box."""
-    mask = _without_specks(logits > 0)
+    mask = _cleaned(logits > 0)
     found, wanted = tight_box(mask), instance.box
     fits = np.all(np.abs(found - wanted) <= 2 + 0.06 * (wanted[1] - wanted[0]))
     return mask if fits and iou(logits > 1, logits > -1) > 0.9 else None
 
 
-def _without_specks(mask: np.ndarray) -> np.ndarray:
-    """Flip the islands and the holes that are too small to be meant."""
+def _cleaned(mask: np.ndarray) -> np.ndarray:
+    """Without the islands and the holes that are too small to be meant."""
     least = max(12, 0.003 * mask.sum())
-    for side in (True, False):
-        labels, _ = ndimage.label(mask == side)
-        mask = mask ^ ((np.bincount(labels.ravel()) < least)[labels] & (labels > 0))
-    return mask
+    return ~without_specks(~without_specks(mask, least), least)

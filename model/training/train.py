@@ -1,39 +1,31 @@
 """A training run from start to finish, for any of the methods."""
 
-import math
 import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import numpy as np
-import torch
 from safetensors.torch import load_file
 
-from ..config import LARGE_SHARE, PRESETS, Config
+from ..config import LARGE_SHARE, Config
 from ..data.instance import Instance
 from ..data.reading import read_instances
 from ..errors import InputError
-from ..network import checkpoint
-from ..network.checkpoint import Network
-from ..network.delse import Delse
-from ..network.paper import PaperNetwork
-from ..network.splitgcn import SplitGCN
+from ..methods import METHODS, resolve
+from ..network.base import Network
 from ..runtime import pretrained
-from ..runtime.backends import fast_encoder
-from .datasets.encoded import Store
-from .datasets.sampling import as_published, at_every_scale
-from .loop import Budget, optimise, trapezoid
-from .losses.paper import Regime, fresh_batches, paper_loss, stepped, stored_batches
-from .stages import Manner, add_crops, fit
+from ..runtime.loading import open_runtime
+from ..runtime.torch_weights import load_network, new_network, save_network, weights_of
+from .datasets.encoded import EncodedCrops
+from .loop import Budget, prepare_process
+from .stages import PaperSchedule, Stage, add_crops
 from .workspace import work_folder
 
 MINUTES = 30
 SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2, "paper": 0.75}  # of the minutes
-STAGES = {"splitgcn": ["field", "graph"], "delse": ["field"], "paper": ["paper"]}
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainSettings:
     """What to learn from and for how long. Everything but the length must stay the same when a run resumes."""
 
     data: Path  # a data set, or the crops that `prepare` wrote
@@ -41,102 +33,75 @@ class Plan:
     steps: int | None = None  # of each stage, in place of minutes
     seed: int = 0
     start: Path | None = None  # weights to go on from, in place of the pretrained ones
-    only: str | None = None  # "field" or "graph"
+    only: str | None = None  # one stage's name
     config: Config | None = None  # by default that of `start`, or the default network's
-    regime: Regime = field(default_factory=Regime)  # for the paper's network
+    paper: PaperSchedule = field(default_factory=PaperSchedule)
 
 
 def prepare(
-    instances: list[Instance],
-    store: Store,
+    sets: list[list[Instance]],
+    crops: EncodedCrops,
     budget: Budget,
     network: Network,
-    device: torch.device,
+    device: str,
     *,
-    taught: list[Instance] | None = None,
     large_share: float = LARGE_SHARE,
+    fonts: tuple[Path, ...] = (),
     seed: int = 0,
 ) -> None:
-    """Add crops for this kind of network to the store."""
-    config = network.config
-    _check_crops(store, network)
-    if isinstance(network, PaperNetwork):
-        backbone = network.backbone.to(device).eval()
-        sample = as_published(instances + (taught or []), config, seed)
-        add_crops(store, sample, lambda pixels: backbone(torch.tensor(pixels[None], device=device).float()), budget)
-    else:
-        store.mark(network.adapter.digest())
-        sample = at_every_scale(instances, taught or [], config, seed, large_share)
-        add_crops(store, sample, fast_encoder(config, network.adapter, device), budget)
+    """Add encoded crops for this network, of the objects in several data sets."""
+    weights = weights_of(network)
+    source = resolve(METHODS[network.config.method].crops)(sets, network.config, seed, large_share, fonts)
+    add_crops(crops, source, open_runtime(weights, device).steps["encode"], weights.encoder_digest, budget)
 
 
-def train(plan: Plan, out: Path, device: torch.device) -> None:
+def train(settings: TrainSettings, out: Path, device: str) -> None:
     """Write trained weights to `out`. Run again after an interruption, it goes on from its last checkpoint."""
-    torch.manual_seed(plan.seed)
-    torch.set_flush_denormal(True)
-    network = starting_point(plan.config, plan.start).to(device)
-    store, stages = Store(plan.data), STAGES[network.config.method]
-    if plan.only not in (None, *stages):
-        raise InputError(f"{network.config.method} has no {plan.only} stage")
-    _check_crops(store, network)
-    stages, instances = [plan.only] if plan.only else stages, [] if store.files() else read_instances(plan.data)
-    if instances and (plan.regime.frozen_backbone or not isinstance(network, PaperNetwork)):
-        store, stages = Store(out / "unfinished" / "crops"), ["crops", *stages]
-    work = work_folder(out, {name: value for name, value in asdict(plan).items() if name not in ("minutes", "steps")})
-    seconds = 60 * (plan.minutes or MINUTES) / sum(SHARES[stage] for stage in stages)
-    budgets = {stage: Budget(seconds * SHARES[stage], plan.steps) for stage in stages}
+    prepare_process(settings.seed)
+    network = starting_point(settings.config, settings.start).to(device)
+    method, crops = METHODS[network.config.method], EncodedCrops(settings.data)
+    if settings.only not in (None, *method.stages):
+        raise InputError(f"{network.config.method} has no {settings.only} stage")
+    crops.check(weights_of(network).encoder_digest)
+    instances = [] if len(crops) else read_instances(settings.data)
+    names = [settings.only] if settings.only else list(method.stages)
+    encodes_first = bool(instances) and (method.has_field or settings.paper.frozen_backbone)
+    work = work_folder(
+        out, {name: value for name, value in asdict(settings).items() if name not in ("minutes", "steps")}
+    )
+    seconds = 60 * (settings.minutes or MINUTES) / sum(SHARES[name] for name in names + ["crops"] * encodes_first)
 
-    if "crops" in budgets and not (work / "crops.done").exists():
-        if not plan.steps or (missing := plan.steps - store.count()) > 0:
-            budget = Budget(budgets["crops"].seconds, plan.steps and missing)
-            prepare(instances, store, budget, network, device, seed=plan.seed)
+    if encodes_first:
+        crops = EncodedCrops(work / "crops")
+        missing = settings.steps and settings.steps - len(crops)
+        if not (work / "crops.done").exists() and missing != 0:
+            prepare([instances], crops, Budget(seconds * SHARES["crops"], missing), network, device, seed=settings.seed)
         (work / "crops.done").touch()
-    if isinstance(network, PaperNetwork):
-        epochs = Budget(0, plan.regime.epochs * math.ceil((len(instances) or store.count()) / plan.regime.batch))
-        _fit_paper(network, instances, store, budgets["paper"] if plan.minutes or plan.steps else epochs, work, plan)
-    else:
-        fit(network, store, budgets, work, Manner(plan.seed))
-    checkpoint.save_weights(network, out)
+    by_epochs = not (method.has_field or settings.minutes or settings.steps)
+    for name in names:
+        budget, checkpoint = Budget(seconds * SHARES[name], settings.steps), work / f"{name}.safetensors"
+        stage = Stage(
+            crops, None if by_epochs else budget, checkpoint, settings.seed, instances=instances, paper=settings.paper
+        )
+        resolve(method.stages[name])(network, stage)
+    save_network(network, out)
     shutil.rmtree(work)
 
 
 def starting_point(config: Config | None, start: Path | None) -> Network:
     """A network of this configuration, with the weights in `start` or else the pretrained ones."""
-    earlier = checkpoint.load_weights(start) if start else None
-    if earlier and config in (None, earlier.config):
+    if not start:
+        network = new_network(config or Config())
+        network.load_pretrained(load_file(pretrained.checkpoint(network.config)))
+        return network
+    earlier = load_network(start)
+    if config in (None, earlier.config):
         return earlier
-    config = config or PRESETS["splitgcn"]
-    network = checkpoint.NETWORKS[config.method](config)
-    if isinstance(network, PaperNetwork) and not earlier:
-        network.backbone.load_imagenet(load_file(pretrained.checkpoint(config)))
-    elif isinstance(network, Delse) and isinstance(parent := earlier or starting_point(None, None), SplitGCN):
-        network.adapter, network.field = parent.adapter, parent.field
-    elif isinstance(network, SplitGCN) and not earlier:
-        network.field.decoder.load_sam(load_file(pretrained.checkpoint(config)))
-    else:
+    assert config
+    if config.method == earlier.config.method or not all(METHODS[c.method].has_field for c in (config, earlier.config)):
         raise InputError(
             f"{start} holds weights for another preset or other settings. Leave those out to go on from it"
         )
+    network = new_network(config)
+    network.load_state_dict(earlier.state_dict(), strict=False)  # the encoder's updates and the field network
     return network
-
-
-def _fit_paper(
-    network: PaperNetwork, instances: list[Instance], store: Store, budget: Budget, work: Path, plan: Plan
-) -> None:
-    regime, learning = plan.regime, [module for module in network.children() if module is not network.backbone]
-    if store.files():
-        batches = stored_batches(store, regime.batch, network.device, np.random.default_rng(plan.seed))
-    else:
-        batches = fresh_batches(network, as_published(instances, network.config, plan.seed), regime.batch)
-        learning.append(network.backbone)
-    losses = (paper_loss(network, *batch) for batch in batches)
-    rates = dict.fromkeys(learning, regime.learning_rate)
-    schedule = trapezoid if plan.minutes or plan.steps else stepped  # which would waste most of a short run
-    optimise("Paper", rates, losses, budget, work / "paper.safetensors", schedule, weight_decay=1e-4)
-
-
-def _check_crops(store: Store, network: Network) -> None:
-    if not store.files().keys() <= {network.config.small_crop, network.config.large_crop}:
-        raise InputError(f"{store.folder} holds crops for another preset")
-    if not isinstance(network, PaperNetwork):
-        store.check(network.adapter.digest())

@@ -9,13 +9,16 @@ from pathlib import Path
 
 import pytest
 import yaml
+from safetensors.numpy import load_file
 
 from splitgcn.cli.main import main
-from splitgcn.config import BUNDLED, Config
+from splitgcn.config import FILE, Config
 from splitgcn.deploy.staging import DEFAULT_PORT
 from splitgcn.function.request import Request
-from splitgcn.network.checkpoint import FILE, save_weights
+from splitgcn.methods import BUNDLED, METHODS
 from splitgcn.network.splitgcn import SplitGCN
+from splitgcn.runtime.torch_weights import save_network
+from splitgcn.runtime.weights import Weights, read_weights, write_weights
 
 FUNCTION = "nuclio-nuclio-splitgcn"
 
@@ -91,7 +94,7 @@ def test_no_port_is_published_behind_the_dashboard(run, machine):
 
 
 def test_a_dry_run_stages_the_weights_and_changes_nothing(run, machine, tmp_path):
-    save_weights(SplitGCN(Config()), tmp_path / "our weights")
+    save_network(SplitGCN(Config()), tmp_path / "our weights")
     status, said = run("deploy", "--dry-run", "--cpu", "--weights", tmp_path / "our weights")
     (folder,) = (tmp_path / "temp").glob("splitgcn-*")
     assert (status, changes(machine)) == (0, [])
@@ -107,7 +110,18 @@ def test_delse_is_a_second_interactor_with_four_clicks_and_no_box(run, machine, 
     annotations = metadata["annotations"]
     assert (metadata["name"], annotations["name"], annotations["min_pos_points"]) == ("delse", "DELSE", "4")
     assert "startswith_box" not in annotations
-    assert (folder / "model" / "weights" / FILE).read_bytes() == (BUNDLED["delse"] / FILE).read_bytes()
+    staged, bundled = load_file(folder / "model" / "weights" / FILE), read_weights(method="delse").tensors
+    assert staged.keys() == bundled.keys()  # with the encoder's updates, which the bundled file leaves to another
+    assert all((staged[name] == bundled[name]).all() for name in staged)
+    assert {f"{name}.onnx" for name in METHODS["delse"].graphs} <= {file.name for file in folder.rglob("*")}
+
+
+def test_the_papers_network_gets_the_image_with_pytorch_even_on_a_cpu(run, machine, tmp_path):
+    write_weights(Weights(METHODS["paper"].preset, {}), tmp_path / "paper")
+    status, said = run("deploy", "--dry-run", "--cpu", "--weights", tmp_path / "paper")
+    (folder,) = (tmp_path / "temp").glob("splitgcn-*")
+    assert (status, "FLAVOUR=gpu" in said) == (0, True)
+    assert "resources" not in yaml.safe_load((folder / "function.yaml").read_text())["spec"]
 
 
 @pytest.mark.parametrize("options", [["--name", "My; name"], ["--port", "40000"], ["--weights", "nowhere"]])

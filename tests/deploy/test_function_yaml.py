@@ -78,4 +78,4 @@ def test_the_image_pins_all_that_the_function_imports():
     pinned = dict(line.split("==") for line in lines)
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert {name.split(">=")[0] for name in needed} - set(pinned) == {"nuclio-sdk", "requests"}
-    assert not [name for name in pinned if re.match("nvidia|cuda|triton", name)]
+    assert not [name for name in pinned if re.match("nvidia|cuda|triton|torch", name)]

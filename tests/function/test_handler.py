@@ -9,9 +9,11 @@ from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, encoded, request, ring
 from PIL import Image
 
 from splitgcn import InputError
-from splitgcn.evaluation.metrics import iou, pieces
+from splitgcn.evaluation.metrics import iou
 from splitgcn.function import request as request_module
+from splitgcn.geometry.masks import pieces
 from splitgcn.geometry.raster import rasterise
+from splitgcn.runtime.torch_runtime import _step
 
 IMAGE, TRUTH = split_scene()
 GOOD = request(IMAGE, SPLIT_BOX)
@@ -156,12 +158,13 @@ def test_frames_that_differ_in_one_character_are_not_confused():
 
 
 def test_running_out_of_memory_is_an_error_and_not_an_answer(function, monkeypatch):
-    def fail(_):
+    def fail(pixels):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     body = request(split_scene(seed=77)[0], SPLIT_BOX)
     with monkeypatch.context() as patch:
-        patch.setattr(function.context.user_data.predictor.tracer.fields, "_encode", fail)
+        steps = function.context.user_data.predictor.segmenter.steps
+        patch.setitem(steps, "encode", _step("encode", fail, torch.device("cpu")))
         assert function.call(body)[0] == 507
     assert "CUDA out of memory" in function.log.getvalue()
     assert len(function.call(body)[1]["shapes"]) == 2

@@ -7,8 +7,9 @@ import shapely
 from cvat_sdk.masks import decode_mask, encode_mask
 from drawings import blob, square
 
-from splitgcn.evaluation.metrics import iou, pieces
+from splitgcn.evaluation.metrics import iou
 from splitgcn.function.response import respond, run_lengths
+from splitgcn.geometry.masks import pieces
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.prompt import Prompt
 from splitgcn.geometry.raster import Patch, rasterise

@@ -8,10 +8,10 @@ from drawings import SPLIT_BOX, SPLIT_EXTREMES, ring_scene, split_scene
 from PIL import Image
 
 from splitgcn import InputError, Predictor
-from splitgcn.config import BUNDLED
 from splitgcn.evaluation.annotator import extreme_points
 from splitgcn.evaluation.metrics import iou
-from splitgcn.network.checkpoint import load_weights
+from splitgcn.methods import BUNDLED
+from splitgcn.runtime.torch_weights import load_network
 
 IMAGE, TRUTH = split_scene()
 
@@ -53,16 +53,19 @@ def test_each_method_refuses_what_is_not_its_own(delse, predictor):
         Predictor.load(BUNDLED["splitgcn"], method="delse")
 
 
-def test_segment_and_evaluate(run, coco):
+def test_segment_and_evaluate(run, coco, tmp_path):
     Image.fromarray(IMAGE).save("a.png")
     clicks = [word for point in SPLIT_EXTREMES for word in ("--positive", *point)]
     assert len(json.loads(run("segment", "a.png", "--method", "delse", *clicks)[1])["parts"]) == 2
-    assert "| split objects | 1 | 9" in run("evaluate", coco, "--method", "delse", "--boundary")[1]
+    assert run("evaluate", coco, "--method", "delse", "--boundary", "--json", "scores.json")[0] == 0
+    scores = json.loads((tmp_path / "scores.json").read_text())["split objects"]
+    assert scores["box"] > 94 and scores["+3"] != scores["box"]
+    assert "obeyed" not in scores  # the corrections were points on the outline, and no clicks
     assert "no graph" in run("evaluate", coco, "--method", "delse", "--without", "graph")[2]
 
 
 def test_training_starts_from_the_default_field(run, coco):
     assert run("train", coco, "--preset", "delse", "--start", BUNDLED["splitgcn"], "--steps", 2, "--out", "out")[0] == 0
-    network = load_weights("out", "delse")
+    network = load_network("out", "delse")
     assert network.readout.weight.any()
-    assert (network.field.head.weight - load_weights().field.head.weight).abs().max() < 0.01
+    assert (network.field.head.weight - load_network().field.head.weight).abs().max() < 0.01

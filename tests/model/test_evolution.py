@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from splitgcn.config import STRIDE, TIME_STEP
 from splitgcn.geometry.rings import Rings
+from splitgcn.inference.delse import edited_motion
 from splitgcn.network import evolution
 from splitgcn.network.decoder import cell_centres
-from splitgcn.network.evolution import STEP, curvature_term, edited_motion, evolve, regularisation_term
-from splitgcn.network.field import STRIDE
+from splitgcn.network.evolution import curvature_term, evolve, regularisation_term
 
 SIZE = 256
 STILL = torch.zeros(1, 2, SIZE // STRIDE, SIZE // STRIDE)
@@ -35,14 +36,14 @@ def test_a_circle_shrinks_under_curvature_at_the_known_rate(monkeypatch, start, 
     monkeypatch.setattr(evolution, "BAND", band)
     steps = 20
     shrunk = start - radius(evolve(disc(128, 128, start), STILL, torch.tensor(gate), steps))
-    assert shrunk == pytest.approx(start - (start**2 - 2 * gate * STEP * steps) ** 0.5, rel=tolerance)
+    assert shrunk == pytest.approx(start - (start**2 - 2 * gate * TIME_STEP * steps) ** 0.5, rel=tolerance)
 
 
 def test_a_circle_drifts_with_the_motion_field(monkeypatch):
     monkeypatch.setattr(evolution, "BAND", 1e3)
     motion = STILL + torch.tensor([0.1, 0])[:, None, None]
     moved = rings(evolve(disc(128, 128, 40), motion, torch.tensor(0.0), 4)).points.mean(axis=0)
-    np.testing.assert_allclose(moved, (128 + 0.1 * STEP * 4, 128), atol=0.2)
+    np.testing.assert_allclose(moved, (128 + 0.1 * TIME_STEP * 4, 128), atol=0.2)
 
 
 def test_a_dumbbell_splits_in_two():
@@ -75,7 +76,7 @@ def test_the_loss_reaches_every_head_through_the_evolution():
 
 
 def test_a_drag_edits_the_motion_field_along_its_way_alone():
-    edited = edited_motion(STILL, PLACES, torch.tensor([100.0, 130]), torch.tensor([120.0, 130]))[0]
+    edited = edited_motion(STILL[0].numpy(), np.array([100.0, 130]), np.array([120.0, 130]))
     assert edited[:, 32, 26].tolist() == pytest.approx([1, 0])
     assert edited[0, 32, 32] < 0  # past the end it flows back
-    assert edited[:, 5, 60].abs().max() < 1e-6
+    assert np.abs(edited[:, 5, 60]).max() < 1e-6

@@ -9,6 +9,7 @@ from splitgcn.config import FILE
 from splitgcn.data.reading import read_instances
 from splitgcn.evaluation.metrics import iou
 from splitgcn.training import finetune as finetuning
+from splitgcn.training import stages
 from splitgcn.training.loop import Budget
 
 
@@ -35,7 +36,7 @@ def test_tuning_survives_an_interruption_learns_and_never_overwrites(run, eggs, 
 
     steps(monkeypatch, 24)
     with monkeypatch.context() as patch:
-        patch.setattr(finetuning, "fit", interrupt)
+        patch.setattr(stages, "field_stage", interrupt)
         assert run("finetune", eggs, "--out", "my model")[0] == 130
     monkeypatch.setattr(finetuning, "add_crops", interrupt)  # the finished stage must not run again
     status, out, _ = run("finetune", eggs, "--out", "my model")
@@ -52,7 +53,7 @@ def test_tuning_survives_an_interruption_learns_and_never_overwrites(run, eggs, 
 
 def test_worse_weights_are_not_offered(run, eggs, tmp_path, monkeypatch):
     steps(monkeypatch, 1)
-    monkeypatch.setattr(finetuning, "fit", lambda network, *_: network.field.head.bias.data.fill_(-9))
+    monkeypatch.setattr(stages, "field_stage", lambda network, *_: network.field.head.bias.data.fill_(-9))
     status, _, err = run("finetune", eggs, "--out", "out")
     assert (status, "did not help" in err, (tmp_path / "out" / FILE).exists()) == (1, True, False)
     assert json.loads((tmp_path / "out" / "report.json").read_text())["helped"] is False

@@ -9,8 +9,9 @@ from scipy import ndimage
 from splitgcn.config import Config
 from splitgcn.evaluation.metrics import iou
 from splitgcn.geometry.crop import Crop
+from splitgcn.geometry.links import best_successors
 from splitgcn.geometry.raster import rasterise
-from splitgcn.geometry.rings import MAX_RINGS, MAX_VERTICES, Rings, area, best_successors
+from splitgcn.geometry.rings import MAX_RINGS, MAX_VERTICES, Rings, area
 
 seeded = pytest.mark.parametrize("rng", range(20), indirect=True)
 

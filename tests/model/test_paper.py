@@ -9,15 +9,18 @@ from drawings import SPLIT_BOX, ellipse, split_scene
 from PIL import Image
 
 from splitgcn import Predictor
-from splitgcn.config import PRESETS
 from splitgcn.data.cityscapes import read_cityscapes
-from splitgcn.evaluation.metrics import iou, pieces
+from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.links import closed_successors, cycles
+from splitgcn.geometry.masks import pieces
 from splitgcn.geometry.raster import rasterise
-from splitgcn.geometry.rings import Rings, area, closed_successors, cycles
-from splitgcn.network.checkpoint import load_weights
+from splitgcn.geometry.rings import Rings, area
+from splitgcn.methods import METHODS
 from splitgcn.network.paper import PaperNetwork
 from splitgcn.network.resnet import SKIPS, Skips
-from splitgcn.training.losses.paper import matched, paper_loss, separating_loss, stepped, true_rings
+from splitgcn.runtime.torch_weights import load_network
+from splitgcn.training.losses.paper import matched, paper_loss, separating_loss, true_rings
+from splitgcn.training.paper import stepped
 from splitgcn.training.train import starting_point
 
 
@@ -58,7 +61,7 @@ def test_one_command_trains_the_backbone_too_and_prints_the_papers_table(run, ci
     assert status == 0
     assert all(text in out for text in ("| person | 1 |", "| car | 1 |", "| mean | 2 |", "F1px", "F2px"))
     trained, pretrained = (
-        n.backbone.resnet.conv1.weight for n in (load_weights("paper"), starting_point(PRESETS["paper"], None))
+        n.backbone.resnet.conv1.weight for n in (load_network("paper"), starting_point(METHODS["paper"].preset, None))
     )
     assert 0 < (trained - pretrained.half()).abs().max() < 0.01
 
@@ -71,7 +74,7 @@ def test_one_command_trains_the_backbone_too_and_prints_the_papers_table(run, ci
 def test_a_frozen_backbone_and_other_settings(run, coco):
     settings = "--vertices", 20, "--split-factor", 2, "--no-motion", "--frozen-backbone"
     assert run("train", coco, "--preset", "paper", *settings, "--steps", 2, "--out", "paper")[0] == 0
-    assert load_weights("paper").config == replace(PRESETS["paper"], vertices=20, split_factor=2, motion=False)
+    assert load_network("paper").config == replace(METHODS["paper"].preset, vertices=20, split_factor=2, motion=False)
     assert "need that preset" in run("train", coco, *settings, "--out", "other")[2]
 
 
@@ -113,7 +116,9 @@ def test_the_rate_falls_tenfold_every_fifty_epochs():
 
 def test_it_overfits_a_whole_and_a_split_shape():
     torch.manual_seed(0)
-    network = PaperNetwork(replace(PRESETS["paper"], graph_width=32, graph_blocks=1, separator_layers=1, vertices=24))
+    network = PaperNetwork(
+        replace(METHODS["paper"].preset, graph_width=32, graph_blocks=1, separator_layers=1, vertices=24)
+    )
     masks = np.stack([WHOLE, TWO])
     pixels = torch.nn.functional.avg_pool2d(torch.tensor(masks[:, None]).float(), 4)
     skips = Skips(
@@ -127,7 +132,7 @@ def test_it_overfits_a_whole_and_a_split_shape():
         optimiser.step()
         schedule.step()
     with torch.no_grad():
-        graph = network.rounds(network.embed(skips, network.config)[0], network.config)[-1]
+        graph = network.rounds(network.embed(skips, True)[0], 3, True)[-1]
     for points, successors, mask, count in zip(graph.points, graph.successors, masks, (1, 2), strict=True):
         rings = [64 * points.numpy()[cycle] for cycle in cycles(dict(enumerate(successors.tolist())))]
         assert len(rings) == count

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from drawings import RING_BOX, SPLIT_BOX, ellipse, painted, ring_scene, split_scene
+from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, ellipse, painted, ring_scene, split_scene
 
 from splitgcn import InputError, Predictor
 from splitgcn.evaluation.metrics import iou
-from splitgcn.inference.splitgcn import SplitGcnTracer
 from splitgcn.runtime.cache import Cache
+from splitgcn.runtime.interface import Runtime
 
 IMAGE, TRUTH = split_scene()
 
@@ -57,16 +57,24 @@ def test_an_image_edited_in_place_is_seen_anew(predictor):
 
 
 def test_clicks_and_drags_reuse_the_features(predictor):
-    calls, network, encode = [], predictor.tracer.network, predictor.tracer.fields._encode
-    counted = Predictor(SplitGcnTracer(network, lambda pixels: calls.append(1) or encode(pixels), network.field))
+    calls, steps = [], predictor.segmenter.steps
+    encode = {"encode": lambda pixels: calls.append(1) or steps["encode"](pixels=pixels)}
+    counted = Predictor(predictor.config, Runtime(predictor.device, steps | encode))
     for clicks in ([], [(70, 80)], [(70, 80), (203, 80)]):
         outline = counted.predict(IMAGE, SPLIT_BOX, clicks)
     counted.move_vertex(IMAGE, outline, 0, 0, to=(150, 50))
     assert len(calls) == 1
 
 
+def test_a_delse_outline_can_be_dragged_by_the_default_method_and_harms_nothing(predictor, delse):
+    before = predictor.predict(IMAGE, SPLIT_BOX).to_json()
+    moved = predictor.move_vertex(IMAGE, delse.predict(IMAGE, positive=SPLIT_EXTREMES), 0, 0, (150, 50))
+    assert moved.parts[0].exterior[0].tolist() == [150, 50]
+    assert Predictor.load().predict(IMAGE, SPLIT_BOX).to_json() == before
+
+
 @pytest.mark.parametrize("seed", range(6))
-def test_random_clicks_are_all_obeyed(predictor, seed):
+def test_the_polygons_honour_any_clicks_whatever_the_network_says(predictor, seed):
     points = np.random.default_rng(seed).uniform(0, (240, 160), (2, 2 * seed + 1, 2))
     mask = predictor.predict(IMAGE, SPLIT_BOX, *points).mask(IMAGE.shape)
     inside, outside = (mask[side[:, 1], side[:, 0]] for side in points.astype(int))

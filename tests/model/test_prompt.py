@@ -3,7 +3,8 @@ import pytest
 
 from splitgcn import InputError, LimitError
 from splitgcn.geometry.prompt import MAX_CLICKS, Prompt
-from splitgcn.inference.replay import obeying, replay
+from splitgcn.inference.level_sets import obeying
+from splitgcn.inference.replay import replay
 
 FRAME, BOX = (100, 50), (10, 10, 40, 40)
 
@@ -66,13 +67,13 @@ def test_replay_keeps_each_lists_order_and_takes_the_worse_mistake_first():
     phi = np.where(np.arange(10) < 5, 1.0, -1.0) * np.ones((10, 1))  # the left half is inside
     clicks = np.array([(0.6, 0.5, 1), (0.95, 0.5, 1), (0.2, 0.5, -1), (0.8, 0.5, -1)])
     seen = []
-    order, _ = replay(clicks, lambda so_far, _: seen.append(len(so_far)) or phi)
-    assert (order[:, 0].tolist(), seen) == ([0.2, 0.6, 0.95, 0.8], [0, 1, 2, 3])
+    order, _ = replay(clicks * (40, 40, 1), lambda so_far, _: seen.append(len(so_far)) or phi)
+    assert (order[:, 0].tolist(), seen) == ([8, 24, 38, 32], [0, 1, 2, 3])
 
 
 def test_the_field_bends_only_around_a_click_that_it_gets_wrong():
-    phi = np.full((32, 32), -3.0)
-    np.testing.assert_array_equal(obeying(phi, np.array([(0.3, 0.3, -1)])), phi)
-    bent = obeying(phi, np.array([(8.5 / 32, 20.5 / 32, 1)]))
+    phi = np.full((32, 32), -3, np.float32)
+    np.testing.assert_array_equal(obeying(phi, np.array([(40, 40, -1)]), 128), phi)
+    bent = obeying(phi, np.array([(34, 82, 1)]), 128)
     assert bent[20, 8] > 0
     np.testing.assert_allclose(bent[:10], -3, atol=1e-3)

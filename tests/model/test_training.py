@@ -3,21 +3,20 @@ import json
 import numpy as np
 import pytest
 import torch
-from drawings import ellipse, split_scene
+from drawings import ring_scene, split_scene
 
 from splitgcn import InputError
-from splitgcn.config import Config
+from splitgcn.config import FILE
 from splitgcn.data.reading import read_instances
 from splitgcn.evaluation import metrics
-from splitgcn.evaluation.annotator import next_click, tight_box
-from splitgcn.network.checkpoint import FILE, load_weights
-from splitgcn.network.motion import motion_loss, motion_target
+from splitgcn.evaluation.annotator import next_click
+from splitgcn.geometry.masks import tight_box
+from splitgcn.runtime.torch_weights import load_network
 from splitgcn.training import loop, stages, teacher
 from splitgcn.training import train as recipe
-from splitgcn.training.datasets.augment import make_example
-from splitgcn.training.datasets.occlusion import _bar, occlude
+from splitgcn.training.losses.motion import motion_loss, motion_target
 
-CPU = torch.device("cpu")
+CPU = "cpu"
 
 
 def edit_labels(folder, change):
@@ -27,10 +26,10 @@ def edit_labels(folder, change):
 
 
 def test_a_run_is_repeatable_resumes_and_never_overwrites(coco, tmp_path, monkeypatch):
-    plan = recipe.Plan(coco, steps=2, seed=3)
+    plan = recipe.TrainSettings(coco, steps=2, seed=3)
     recipe.train(plan, tmp_path / "first", CPU)
     assert [file.name for file in (tmp_path / "first").iterdir()] == [FILE]
-    assert load_weights(tmp_path / "first").graph.shift.weight.any()
+    assert load_network(tmp_path / "first").graph.shift.weight.any()
     with pytest.raises(InputError, match="already holds weights"):
         recipe.train(plan, tmp_path / "first", CPU)
 
@@ -38,10 +37,10 @@ def test_a_run_is_repeatable_resumes_and_never_overwrites(coco, tmp_path, monkey
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(stages, "graph_losses", interrupt)
+        patch.setattr(stages, "graph_loss", interrupt)
         recipe.train(plan, tmp_path / "second", CPU)
     with pytest.raises(InputError, match="other settings"):
-        recipe.train(recipe.Plan(coco, steps=2, seed=4), tmp_path / "second", CPU)
+        recipe.train(recipe.TrainSettings(coco, steps=2, seed=4), tmp_path / "second", CPU)
     monkeypatch.setattr(stages, "field_loss", interrupt)  # the finished stage must not run again
     recipe.train(plan, tmp_path / "second", CPU)
     assert (tmp_path / "first" / FILE).read_bytes() == (tmp_path / "second" / FILE).read_bytes()
@@ -87,34 +86,8 @@ def test_coco_outlines_in_each_form(coco, segmentation):
 def test_bad_data_is_refused_before_anything_is_written(coco, tmp_path, change, message):
     edit_labels(coco, change)
     with pytest.raises(InputError, match=message):
-        recipe.train(recipe.Plan(coco, steps=1), tmp_path / "out", CPU)
+        recipe.train(recipe.TrainSettings(coco, steps=1), tmp_path / "out", CPU)
     assert not (tmp_path / "out").exists()
-
-
-def test_occlusion_removes_from_the_truth_what_it_paints_over(coco):
-    body = ellipse((120, 80), (80, 45))
-    image, donor, split = np.where(body[..., None], 200.0, 50.0).repeat(3, axis=2), read_instances(coco)[1], 0
-    for seed in range(20):
-        hidden, cover = occlude(image.astype(np.float32), body.astype(np.float32), donor, np.random.default_rng(seed))
-        assert cover.sum() < body.sum()
-        assert np.median(hidden[cover > 0.99]) == pytest.approx(200, abs=0.1)
-        split += len(metrics.pieces(cover > 0.5)) > 1
-    assert split >= 8
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_bar_wears_an_unscrambled_patch_of_its_source(seed):
-    ramps = np.dstack([*np.indices((200, 200)), np.zeros((200, 200))]).astype(np.uint8)
-    skin, _ = _bar(ramps, (90, 120), np.array([60, 45]), 200, 1.0, np.random.default_rng(seed))
-    steps = [np.abs(np.diff(skin, axis=axis)).mean() for axis in (0, 1)]
-    assert 0 < max(steps) < 1.5
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_augmented_truth_stays_with_its_box(coco, seed):
-    instance, donor = read_instances(coco)
-    example = make_example(instance, donor, 40 + 15 * seed, Config(), np.random.default_rng(seed))
-    np.testing.assert_allclose(tight_box(example.cover > 127) / len(example.cover), example.box, atol=0.14)
 
 
 def test_the_teacher_outlines_a_box(coco, tmp_path):
@@ -125,6 +98,18 @@ def test_the_teacher_outlines_a_box(coco, tmp_path):
     teacher.label(coco, None, tmp_path / "taught.json", minutes=1, device=CPU)
     (instance,) = read_instances(coco, tmp_path / "taught.json")
     assert metrics.iou(instance.mask(), split_scene()[1] & (np.arange(240) > 120)) > 0.95
+
+
+def test_the_teachers_hole_stands_against_a_filled_polygon(coco, tmp_path):
+    def keep_a_disc(data):
+        angles = np.linspace(0, 2 * np.pi, 30, endpoint=False)
+        disc = (120.5, 80.5) + 55 * np.column_stack([np.cos(angles), np.sin(angles)])
+        data["annotations"] = [{"id": 7, "image_id": 1, "segmentation": [disc.ravel().tolist()]}]
+
+    edit_labels(coco, keep_a_disc)
+    (disc,), ring = read_instances(coco), ring_scene()[1]
+    assert disc.coarse
+    assert metrics.iou(teacher._sharpened(disc, np.where(ring, 5.0, -5.0)), ring) > 0.99
 
 
 def test_motion_points_at_the_outline():

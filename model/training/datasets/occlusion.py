@@ -7,28 +7,28 @@ from ...data.instance import Instance
 
 
 def occlude(
-    image: np.ndarray, cover: np.ndarray, donor: Instance, rng: np.random.Generator
+    image: np.ndarray, mask: np.ndarray, donor: Instance, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The image with something from `donor` in front, and what is left of `cover`, the object's share of each pixel."""
-    rows, columns = np.nonzero(cover > 0.5)
+    """The image with something from `donor` in front, and what is left of `mask`, the object's share of each pixel."""
+    rows, columns = np.nonzero(mask > 0.5)
     points = np.column_stack([columns, rows])
     side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
     source = donor.picture.pixels()
     kind = rng.random()
     if kind < 0.1:
-        layers = [_railing(source, cover.shape, points, side, rng)]
+        layers = [_railing(source, mask.shape, points, side, rng)]
     elif kind < 0.5:
         heading = rng.choice([np.pi / 2, 0, rng.uniform(0, np.pi)], p=[0.55, 0.1, 0.35])
         count = rng.choice([1, 2, 3], p=[0.72, 0.2, 0.08])
-        layers = [_bar(source, cover.shape, rng.choice(points), side / count**0.5, heading, rng) for _ in range(count)]
+        layers = [_bar(source, mask.shape, rng.choice(points), side / count**0.5, heading, rng) for _ in range(count)]
     else:
-        layers = [_cutout(source, donor, cover.shape, rng.choice(points), side, rng)]
+        layers = [cutout(source, donor, mask.shape, rng.choice(points), side, rng)]
     light = image.mean(axis=(0, 1))
     for colours, alpha in layers:
         colours = colours + rng.uniform(0, 0.7) * (light - colours[alpha > 0.5 * alpha.max()].mean(axis=0))
         soft = cv2.GaussianBlur(alpha, (0, 0), rng.uniform(0.4, 0.9))[..., None]
-        image, cover = image + soft * (colours.astype(np.float32) - image), cover * (1 - alpha)
-    return image, cover
+        image, mask = image + soft * (colours.astype(np.float32) - image), mask * (1 - alpha)
+    return image, mask
 
 
 def _bar(
@@ -64,7 +64,7 @@ def _railing(
     return np.take_along_axis(colours, alphas.argmax(axis=0)[None, ..., None], axis=0)[0], alphas.max(axis=0)
 
 
-def _cutout(
+def cutout(
     source: np.ndarray, donor: Instance, shape: tuple[int, ...], at: np.ndarray, side: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The donor object, either narrowed so that it crosses the object, or in its own shape and hiding much of it."""

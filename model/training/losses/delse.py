@@ -1,35 +1,28 @@
-"""Teaching DELSE end to end: the loss on the evolved curve flows back through the evolution into every head."""
+"""DELSE's loss: on the evolved curve, on the first level set, and the field's own."""
 
-import itertools
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...geometry.raster import signed_depth
+from ...inference.level_sets import cell_distances
 from ...network.delse import REACH, Delse
 from ...network.evolution import evolve
-from ...network.field import STRIDE
-from ..datasets.encoded import Store
-from .field import attempts, field_loss, mask_loss
+from ...network.field import level_set
+from ..episodes import Turn
+from .field import field_loss, mask_loss
 
-REHEARSAL = 150  # steps in which the true level set, shifted, evolves in place of the predicted one
 SOFTNESS = 1.5  # crop pixels, of the arctangent step
 
 
-def delse_losses(
-    network: Delse, store: Store, rng: np.random.Generator, generosity: float
-) -> Iterator[tuple[Tensor, float]]:
-    """For batch after batch: the loss, and the mean IoU of the evolved curve."""
-    for step, attempt in zip(itertools.count(), attempts(network.field, store, rng, extremes=True)):
-        start, motion, gate = network.heads(attempt.field)
-        depths = np.stack([signed_depth(mask) for mask in (attempt.cover[:, 0] > 0.5).cpu().numpy()])
-        true = F.avg_pool2d(start.new_tensor(depths)[:, None], STRIDE).clamp(-REACH, REACH)
-        shifted = true + start.new_tensor(rng.uniform(-5, 5, (len(true), 1, 1, 1)))
-        phi = evolve(shifted if step < REHEARSAL else start, motion, gate, network.config.rounds)
-        final, score = mask_loss(
-            phi, attempt, generosity, lambda phi: (0.5 + (phi / SOFTNESS).atan() / math.pi).logit()
-        )
-        yield final + 2e-3 * F.mse_loss(start, true) + 0.5 * field_loss(attempt, generosity)[0], score
+def delse_loss(network: Delse, turn: Turn, from_truth: bool, rng: np.random.Generator) -> tuple[Tensor, float]:
+    """The loss, and the mean IoU of the evolved curve. `from_truth` evolves the true level set, shifted."""
+    prompts, field, target = turn
+    start, motion, gate = network.heads(field.phi, field.motion, field.features.float())
+    distances = np.stack([cell_distances(mask) for mask in (target.mask[:, 0] > 0.5).cpu().numpy()])
+    true = start.new_tensor(distances)[:, None].clamp(-REACH, REACH)
+    shifted = true + start.new_tensor(rng.uniform(-5, 5, (len(true), 1, 1, 1)))
+    end = level_set(evolve(shifted if from_truth else start, motion, gate, network.config.rounds), 2 * field.detail)
+    final, score = mask_loss((0.5 + (end / SOFTNESS).atan() / math.pi).logit(), target)
+    return final + 2e-3 * F.mse_loss(start, true) + 0.5 * field_loss(field, prompts.clicks, target)[0], score

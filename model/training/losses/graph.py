@@ -1,102 +1,104 @@
-"""Teaching the graph and separating networks to mend the field network's real mistakes."""
-
-from collections.abc import Iterator
+"""The loss of the graph and separating networks, over their rounds."""
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from ...geometry.rings import Rings, best_successors
-from ...network.embedding import Scene
-from ...network.field import Field
-from ...network.separator import PRIOR
+from ...config import DOUBT_PRIOR
+from ...geometry.links import best_successors
+from ...geometry.rings import Rings
+from ...inference.fields import Field
+from ...inference.graph_inputs import Arrays, crop_maps, doubtful_edges, move_inputs, needs_separating, separate_inputs
+from ...inference.level_sets import with_detail
+from ...network.embedding import sample
 from ...network.splitgcn import SplitGCN
-from ..datasets.encoded import Store, load_batch
-from .field import GENEROSITY, attempts, miss_cost
+from ...runtime.torch_runtime import as_tensors
+from ..episodes import Turn
 from .relinks import Truth
 
 WITHOUT_MOTION = 0.1  # the share of crops with the motion field hidden, so that its worth can be measured
 TRADE_WEIGHT = 1.5
 
 
-def graph_losses(
-    network: SplitGCN, store: Store, rng: np.random.Generator, generosity: float
-) -> Iterator[tuple[Tensor, float]]:
-    """For batch after batch: the loss, and the share of the field's outline error that the rounds remove."""
-    source = attempts(network.field, store, rng)
-    while True:
-        with torch.no_grad():
-            attempt = next(source)
-        (pixels,) = load_batch(attempt.episode.files, ["pixels"], attempt.cover.device)
-        results = []
-        for index, size in enumerate([len(crop) for crop in pixels]):
-            field = Field(*(maps[index : index + 1] for maps in attempt.field))
-            pitch = attempt.extent[index].cpu().numpy() / size
-            scene = Scene.of(field, pixels[index], pitch, motion=rng.random() > WITHOUT_MOTION)
-            rings = Rings.on_zero_level(field.phi[0, 0].cpu().numpy(), size, network.config.spacing)
-            truth = Truth((attempt.cover[index, 0] > 0.5).cpu().numpy())
-            if len(rings.sizes):
-                results.append(rounds_loss(network, scene, rings, truth, rng, generosity))
-        if results:
-            losses, before, after = zip(*results, strict=True)
-            yield torch.stack(losses).mean(), 1 - sum(after) / sum(before)
+def graph_loss(network: SplitGCN, pixels: Tensor, turn: Turn, rng: Generator) -> tuple[Tensor, float]:
+    """For a batch: the loss, and the share of the field's outline error that the rounds remove."""
+    size, results = pixels.shape[1], []
+    for index in range(len(pixels)):
+        phi, detail, motion, features = (maps[index].float().cpu().numpy() for maps in turn.field)
+        field, pitch = (
+            Field(phi[0], detail[0], motion, features),
+            turn.prompts.extent[index].cpu().numpy() / size,
+        )
+        levels = with_detail(field.phi, field.detail)
+        maps = crop_maps(
+            field, levels, pixels[index].permute(2, 0, 1).cpu().numpy(), pitch, rng.random() > WITHOUT_MOTION
+        )
+        rings = Rings.on_zero_level(levels, size, network.config.spacing)
+        if len(rings.sizes):
+            truth = Truth((turn.target.mask[index, 0] > 0.5).cpu().numpy())
+            results.append(rounds_loss(network, maps, rings, truth, rng, turn.target.miss_weight))
+    if not results:
+        return 0 * network.graph.shift.weight.sum(), 0.0
+    losses, before, after = zip(*results, strict=True)
+    return torch.stack(losses).mean(), 1 - sum(after) / sum(before)
 
 
 def rounds_loss(
-    network: SplitGCN,
-    scene: Scene,
-    rings: Rings,
-    truth: Truth,
-    rng: np.random.Generator,
-    generosity: float = GENEROSITY,
+    network: SplitGCN, maps: Arrays, rings: Rings, truth: Truth, rng: Generator, miss_weight: float = 1.0
 ) -> tuple[Tensor, float, float]:
-    """The loss summed over the rounds, and the outline's error before and after them."""
-    config, depth = network.config, scene.tensor(truth.depth)[None, None]
-    before = float(_outline_error(scene, depth, scene.tensor(rings.points), rings, generosity))
-    loss = depth.new_zeros(())
-    for index in range(config.rounds):
-        moved = network.graph(scene, rings, index / config.rounds)
-        shift = moved.points - scene.tensor(rings.points)
-        error = _outline_error(scene, depth, moved.points, rings, generosity)
-        loss = loss + error + 0.03 * (shift - shift[rings.ahead(1)[0]]).square().sum(dim=1).mean()
+    """For one crop: the loss summed over the rounds, and the outline's error before and after them."""
+    distance = torch.tensor(truth.distance, dtype=torch.float32, device=network.device)[None]
+    before = float(_outline_error(distance, distance.new_tensor(rings.points), rings, miss_weight))
+    loss, rounds = distance.new_zeros(()), network.config.rounds
+    for index in range(rounds):
+        inputs = as_tensors(move_inputs(maps, rings, index / rounds), network.device)
+        moved, hidden, doubt = network.move(**inputs)
+        shift, error = moved - inputs["points"], _outline_error(distance, moved, rings, miss_weight)
+        roughness = (shift - shift[rings.successors]).square().sum(dim=1).mean()
 
-        rings = Rings(moved.points.detach().cpu().numpy().astype(float), rings.sizes)
-        separation, rings = _separation(network, scene, rings, moved.features, truth, rng)
-        loss = loss + 0.05 * separation
+        rings = rings.moved_to(moved.detach().cpu().numpy().astype(float))
+        separation, rings = _separation(network, maps, rings, hidden, doubt, truth, rng)
+        loss = loss + error + 0.03 * roughness + 0.05 * separation
         if not len(rings.sizes):
             break
     return loss, before, error.item()
 
 
 def _separation(
-    network: SplitGCN, scene: Scene, rings: Rings, features: Tensor, truth: Truth, rng: np.random.Generator
+    network: SplitGCN, maps: Arrays, rings: Rings, hidden: Tensor, doubt: Tensor, truth: Truth, rng: Generator
 ) -> tuple[Tensor, Rings]:
     """The separating network's loss in one round, and the rings for the next."""
     real = truth.real(rings) if len(rings.sizes) > 1 else np.ones(1, bool)
-    trades = truth.trades(rings, real)
-    doubt = network.separator.doubt(features)
-    loss, tails = _doubt_loss(doubt, trades, rings), network.separator.doubtful(doubt, rings)
-    if not trades and not network.separator.has_work(doubt, tails, rings):
+    trades, doubts = truth.trades(rings, real), doubt.detach().cpu().numpy()
+    loss, tails = _doubt_loss(doubt, trades, rings), doubtful_edges(doubts, rings, network.config.separator_edges)
+    if not trades and not needs_separating(doubts, tails, rings):
         return loss, rings
 
     tails, takes = _with_trades(tails, trades, rings)
-    verdict = network.separator(scene, rings, features, doubt, tails)
+    inputs = as_tensors(separate_inputs(maps, rings, tails), network.device)
+    links, keep = network.separate(**inputs, hidden=hidden, doubt=doubt)
     share = np.abs(rings.areas) / np.abs(rings.areas).sum().clip(1)
-    weight = scene.tensor(np.sqrt(share / 0.02).clip(0.1, 1))  # a speck matters little either way
-    loss = loss + F.binary_cross_entropy_with_logits(verdict.keep, scene.tensor(real), weight, reduction="sum")
-    loss = loss + _link_loss(verdict.links, takes)
+    weight = keep.new_tensor(np.sqrt(share / 0.02).clip(0.1, 1))  # a speck matters little either way
+    loss = loss + F.binary_cross_entropy_with_logits(keep, keep.new_tensor(real), weight, reduction="sum")
+    loss = loss + _link_loss(links, takes)
     if rng.random() < 0.6:  # go on from the network's own verdict, or from the right one
-        takes, real = best_successors(verdict.links.detach().cpu().numpy()), (verdict.keep > 0).cpu().numpy()
+        takes, real = best_successors(links.detach().cpu().numpy()), (keep > 0).cpu().numpy()
     real[rings.areas.argmax()] = True
     return loss, rings.relinked(tails, takes, real, network.config.spacing)
 
 
-def _outline_error(scene: Scene, depth: Tensor, points: Tensor, rings: Rings, generosity: float) -> Tensor:
-    """A robust distance to the true outline, of the vertices and of the middles of the edges."""
-    probes = torch.stack([points, (points + points[rings.ahead(1)[0]]) / 2])
-    inside = scene.read(depth, probes)
-    cost = torch.where(inside > 0, miss_cost(scene.size, generosity), 1)
+def _outline_error(distance: Tensor, points: Tensor, rings: Rings, miss_weight: float) -> Tensor:
+    """A robust distance to the true outline, of the vertices and of the middles of the edges.
+
+    Its gradient points along the normal: out where the truth goes on, and in where it has ended. The distance's own
+    gradient would lead to the nearest outline, which in a gap or on a wire is often the one that faces the other way.
+    """
+    probes = torch.stack([points, (points + points[rings.successors]) / 2])
+    outwards = ((probes - probes.detach()) * points.new_tensor(rings.normals)).sum(dim=-1)  # zero, but for its gradient
+    inside = sample(distance, probes.detach() / distance.shape[1])[0] - outwards
+    cost = torch.where(inside > 0, miss_weight, 1)
     return (cost * (((inside.square() + 0.1).sqrt() - 0.1**0.5) / 3).log1p()).mean()
 
 
@@ -119,7 +121,7 @@ def _doubt_loss(doubt: Tensor, trades: list[tuple[int, int]], rings: Rings) -> T
     target, around = np.zeros(len(doubt)), rings.ahead(-1, 0, 1)
     for edge in np.ravel(trades).astype(int):
         target[around[:, edge]] = (0.25, 0.5, 0.25)
-    return F.binary_cross_entropy_with_logits(doubt + PRIOR, doubt.new_tensor(target), reduction="sum") / 2
+    return F.binary_cross_entropy_with_logits(doubt + DOUBT_PRIOR, doubt.new_tensor(target), reduction="sum") / 2
 
 
 def _link_loss(links: Tensor, takes: np.ndarray) -> Tensor:

@@ -1,9 +1,4 @@
-"""Teaching the paper's own network: its truth, its four losses and its schedule (sections 3.3, 3.4 and 4)."""
-
-import itertools
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+"""The paper's own network: its truth and its four losses (Split-GCN, sections 3.3 and 3.4)."""
 
 import numpy as np
 import torch
@@ -12,61 +7,21 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...geometry.rings import Rings, evenly_spaced
-from ...network.motion import motion_loss, motion_target
 from ...network.paper import Graph, PaperNetwork
 from ...network.resnet import Skips
-from ..datasets.encoded import Store, load_batch
-from ..datasets.sampling import Sampler
+from .motion import motion_loss, motion_target
 
 LEAST_PART = 0.02  # of the object's area
 WEIGHTS = {"points": 10.0, "links": 3.0, "motion": 3.0}  # the paper gives none
-
-Batch = tuple[Skips, np.ndarray]  # and the masks, (B, S, S)
-
-
-@dataclass(frozen=True)
-class Regime:
-    """The paper's training, unless the user shortens it."""
-
-    epochs: int = 150
-    batch: int = 24
-    learning_rate: float = 1e-4
-    frozen_backbone: bool = False
-
-
-def stepped(used: float, steps: int) -> float:
-    """The learning rate's share: a tenth as much after each third, which is 50 of the paper's epochs."""
-    return 0.1 ** int(3 * used)
-
-
-def fresh_batches(network: PaperNetwork, sample: Sampler, size: int) -> Iterator[Batch]:
-    """Newly augmented crops, through the backbone that is learning."""
-    device = network.device
-    with ThreadPoolExecutor() as pool:
-        coming = pool.map(sample, range(size))
-        for start in itertools.count(size, size):
-            examples, coming = list(filter(None, coming)), pool.map(sample, range(start, start + size))
-            if examples:
-                pixels = torch.tensor(np.stack([example.pixels for example in examples]), device=device)
-                yield network.backbone(pixels.float()), np.stack([example.cover > 127 for example in examples])
-
-
-def stored_batches(store: Store, size: int, device: torch.device, rng: np.random.Generator) -> Iterator[Batch]:
-    """Crops that a frozen backbone has encoded."""
-    while True:
-        (files,) = store.files().values()
-        for indices in np.array_split(rng.permutation(len(files)), max(len(files) // size, 1)):
-            *stages, cover = load_batch([files[index] for index in indices], [*Skips._fields, "cover"], device)
-            yield Skips(*stages), (cover > 127).cpu().numpy()
 
 
 def paper_loss(network: PaperNetwork, skips: Skips, masks: np.ndarray) -> tuple[Tensor, float]:
     """The losses of every round and of one correction; and the last round's mean distance to the truth, in %."""
     config = network.config
-    embedding, motion = network.embed(skips, config)
+    embedding, motion = network.embed(skips, config.motion)
     truths = [true_rings(mask, config.vertices, config.split_factor) for mask in masks]
-    successors = torch.tensor(np.stack([truth.ahead(1)[0] for truth in truths]), device=motion.device)
-    loss, graphs = motion.new_zeros(()), network.rounds(embedding, config)[1:]
+    successors = torch.tensor(np.stack([truth.successors for truth in truths]), device=motion.device)
+    loss, graphs = motion.new_zeros(()), network.rounds(embedding, config.rounds, config.separate)[1:]
     for graph in graphs:
         targets = matched(graph.points, truths)
         loss = loss + WEIGHTS["points"] * point_losses(graph.points, targets)

@@ -5,10 +5,10 @@ from itertools import combinations
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
-from ...geometry.raster import rasterise, signed_depth
-from ...geometry.rings import Rings, area
+from ...geometry.masks import without_specks
+from ...geometry.raster import rasterise, signed_distance
+from ...geometry.rings import Rings, area, distances
 
 LEAST_PART = 0.015  # of the object's area
 LONGEST_JOIN = 28  # crop pixels
@@ -19,10 +19,9 @@ class Truth:
 
     def __init__(self, mask: np.ndarray) -> None:
         self.mask, self.area = mask, np.count_nonzero(mask)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-        sizeable = (stats[:, cv2.CC_STAT_AREA] >= LEAST_PART * self.area)[labels] & mask
+        sizeable = without_specks(mask, LEAST_PART * self.area)
         _, self.nearest_part = cv2.distanceTransformWithLabels((~sizeable).view(np.uint8), cv2.DIST_L2, 5)
-        self.depth = signed_depth(mask)
+        self.distance = signed_distance(mask)
 
     def at(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
         return ndimage.map_coordinates(values, points.T[::-1] - 0.5, order=0, mode="nearest")
@@ -61,7 +60,7 @@ class Truth:
             chord = middles[b] - middles[a]
             length = float(np.linalg.norm(chord))
             through_inside = chord @ (rings.normals[b] - rings.normals[a]) > 0.4 * length
-            in_gap = np.quantile(self.at(self.depth, np.linspace(middles[a], middles[b], 12)), 0.8) < 3
+            in_gap = np.quantile(self.at(self.distance, np.linspace(middles[a], middles[b], 12)), 0.8) < 3
             if through_inside and in_gap and self._leaves_two_parts(rings, a, b):
                 found.append((length, a, b))
         return found
@@ -76,14 +75,14 @@ class Truth:
     def _joins(self, rings: Rings, part: np.ndarray, real: np.ndarray) -> list[tuple[float, int, int]]:
         """The closest edges of two rings that lie mostly on one true part, which fills the way between them."""
         found = []
-        middles = (rings.points + rings.points[rings.ahead(1)[0]]) / 2
+        middles = (rings.points + rings.points[rings.successors]) / 2
         for pair in combinations(np.flatnonzero(real & (rings.areas > 0))[:6], 2):
             first, second = (np.flatnonzero(rings.ring == ring) for ring in pair)
             if np.bincount(part[first]).argmax() != np.bincount(part[second]).argmax():
                 continue
-            distances = cdist(middles[first], middles[second])
-            row, column = np.unravel_index(distances.argmin(), distances.shape)
-            a, b, distance = int(first[row]), int(second[column]), float(distances[row, column])
+            gaps = distances(middles[first], middles[second])
+            row, column = np.unravel_index(gaps.argmin(), gaps.shape)
+            a, b, distance = int(first[row]), int(second[column]), float(gaps[row, column])
             if distance < LONGEST_JOIN and part[a] == part[b] and self.share_along(middles[a], middles[b]) > 0.7:
                 found.append((distance, a, b))
         return found

@@ -1,0 +1,62 @@
+"""The steps in PyTorch: on CUDA, for the paper's network, and for a network that is still learning."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..errors import DeviceError
+from ..methods import METHODS
+from ..network.base import Network
+from .interface import Runtime, Step
+from .torch_weights import load_encoder, network_of
+from .weights import Weights
+
+STEPS = ("encode", "predict_field", "move", "separate", "heads", "evolve", "embed_crop", "segment", "follow_drag")
+STAY_ON_DEVICE = ("encode", "embed_crop")
+
+
+def torch_runtime(weights: Weights, device: str) -> Runtime:
+    with _device_errors():
+        steps = network_steps(network_of(weights).to(device).eval())
+        if METHODS[weights.config.method].has_field:
+            encoder = load_encoder(weights.config, weights.lora).to(device)
+            steps["encode"] = _step("encode", encoder, torch.device(device), half=device != "cpu")
+    return Runtime(device, steps)
+
+
+def network_steps(network: Network) -> dict[str, Step]:
+    """The network's own steps. They follow its weights as those change."""
+    return {name: _step(name, getattr(network, name), network.device) for name in STEPS if hasattr(network, name)}
+
+
+def as_tensors(arrays: dict[str, Any], device: torch.device) -> dict[str, torch.Tensor]:
+    return {
+        name: value.to(device) if isinstance(value, torch.Tensor) else torch.tensor(np.asarray(value), device=device)
+        for name, value in arrays.items()
+    }
+
+
+def _step(name: str, run: Callable[..., tuple[torch.Tensor, ...]], device: torch.device, half: bool = False) -> Step:
+    def step(**inputs: Any) -> tuple[Any, ...]:
+        with _device_errors(), torch.no_grad(), torch.autocast(device.type, enabled=half):
+            outputs = run(**as_tensors(inputs, device))
+            if name in STAY_ON_DEVICE:
+                return tuple(value.float() for value in outputs)
+            return tuple(value.cpu().numpy() for value in outputs)
+
+    return step
+
+
+@contextlib.contextmanager
+def _device_errors() -> Iterator[None]:
+    """PyTorch's errors, as ones that callers can catch without importing it."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        torch.cuda.empty_cache()
+        raise MemoryError(str(error)) from error
+    except torch.AcceleratorError as error:
+        raise DeviceError(str(error)) from error
