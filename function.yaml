@@ -7,11 +7,11 @@ metadata:
     version: "2"
     min_pos_points: "0"
     min_neg_points: "0"
-    startswith_box: "true"  # CVAT takes any text here as true, "false" included
+    startswith_box_optional: "true"  # CVAT takes any text here as true, "false" included
     help_message: >-
-      Turn on "Convert masks to polygons". Draw a box around the whole object, then left-click what is missing
-      and right-click what is too much. Each part becomes its own polygon: press G and select the parts to group
-      them, or they export as separate objects.
+      Turn on "Convert masks to polygons". Click the object or draw a box around it, then left-click what is
+      missing and right-click what is too much. Each part becomes its own polygon: press G and select the parts to
+      group them, or they export as separate objects.
 
 spec:
   description: Polygons from a box and clicks, one for each part of an object

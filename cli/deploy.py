@@ -46,9 +46,8 @@ def deploy(args: Namespace) -> None:
     host = Host()
     gpu = args.gpu or (not args.cpu and host.has_gpu)
     port = rollout.choose_port(host, args.name, args.port)
-    function = Function(
-        args.name, gpu, args.output or Function.output, port, method, not onnx_graphs.serve(weights.config)
-    )
+    needs_torch, needs_box = not onnx_graphs.serve(weights.config), not weights.config.any_start
+    function = Function(args.name, gpu, args.output or Function.output, port, method, needs_torch, needs_box)
     if _report([*check_machine(host, gpu), *check_port(host, args.name, port)]) and not args.dry_run:
         raise InputError("nothing was deployed")
 

@@ -5,11 +5,15 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 
 from .options import AddCommand, add_model_options
+
+if TYPE_CHECKING:
+    from splitgcn.geometry.outline import Outline
 
 ABLATIONS = {part: None for method in METHODS.values() for part in method.ablations}
 CLICKS = {"positive": "inside the object", "negative": "outside the object", "boundary": "on the outline, for DELSE"}
@@ -18,8 +22,11 @@ CLICKS = {"positive": "inside the object", "negative": "outside the object", "bo
 def register(add: AddCommand) -> None:
     command = add_model_options(add(segment))
     command.add_argument("image", type=Path)
-    text = "DELSE has none: its first four positive clicks are the extreme points"
-    command.add_argument("--box", nargs=4, type=float, metavar=("X0", "Y0", "X1", "Y1"), help=text)
+    start = command.add_mutually_exclusive_group()
+    text = "polygons as this command prints them: they are fitted to the object, or corrected where clicked"
+    start.add_argument("--polygons", type=Path, metavar="FILE", help=text)
+    text = "without one, the first positive click picks the object. DELSE's first four are its extreme points"
+    start.add_argument("--box", nargs=4, type=float, metavar=("X0", "Y0", "X1", "Y1"), help=text)
     for name, place in CLICKS.items():
         flag, text = f"--{name}", f"a click {place}; repeat for more"
         command.add_argument(flag, nargs=2, type=float, action="append", default=[], metavar=("X", "Y"), help=text)
@@ -27,6 +34,8 @@ def register(add: AddCommand) -> None:
 
     command = add_model_options(add(evaluate))
     command.add_argument("data", nargs="+", type=Path, help="data sets: COCO, CVAT's exports or Cityscapes")
+    text = "the first prompt: the tight box (default), one click, or a rough polygon"
+    command.add_argument("--start", choices=("box", "click", "polygon"), default="box", help=text)
     kind = command.add_mutually_exclusive_group()
     kind.add_argument("--box-only", action="store_true", help="make no corrections, which is quicker")
     kind.add_argument("--boundary", action="store_true", help="correct DELSE with points on the outline")
@@ -45,10 +54,17 @@ def segment(args: Namespace) -> None:
     image, picture = read_image(args.image), args.overlay or Path(f"{args.image.stem}.overlay.png")
     if picture.exists() and picture.samefile(args.image):
         raise InputError(f"the overlay would replace {args.image}")
+    if not (args.box or args.positive or args.polygons):
+        raise InputError("say which object, with --box, --positive or --polygons")
+    if args.polygons and args.boundary:
+        raise InputError("--polygons takes no --boundary clicks")
     from splitgcn.inference.predictor import Predictor
 
     predictor = Predictor.load(args.weights, args.device, method=args.method)
-    outline = predictor.predict(image, args.box, args.positive, args.negative, boundary=args.boundary)
+    if args.polygons:
+        outline = predictor.refine(image, _read_polygons(args.polygons), args.positive, args.negative)
+    else:
+        outline = predictor.predict(image, args.box, args.positive, args.negative, boundary=args.boundary)
     print(json.dumps({"parts": outline.to_json()}))
     write_image(overlay(image, outline), picture)
     print(f"Parts: {len(outline.parts)}. Overlay: {picture}", file=sys.stderr)
@@ -66,6 +82,8 @@ def evaluate(args: Namespace) -> None:
 
     if args.drags and args.sheet:
         raise InputError("--drags draws a plot, and no sheet")
+    if args.start != "box" and (args.box_only or args.boundary or args.drags or args.sheet):
+        raise InputError("--box-only, --boundary, --drags and --sheet are for --start box")
     sets, weights = read_test_sets(args.data), read_weights(args.weights, args.method)
     ablations = METHODS[weights.config.method].ablations
     if args.without not in (None, *ablations):
@@ -73,7 +91,11 @@ def evaluate(args: Namespace) -> None:
     predictor = Predictor(
         replace(weights.config, **ablations.get(args.without, {})), open_runtime(weights, args.device)
     )
-    if args.drags:
+    if args.start != "box":
+        from splitgcn.evaluation.starts import start_scores
+
+        rows = start_scores(predictor, sets, args.start)
+    elif args.drags:
         from splitgcn.evaluation.drags import drag_curves, plot
 
         rows = drag_curves(predictor, sets)
@@ -88,3 +110,14 @@ def evaluate(args: Namespace) -> None:
         plot(rows, args.plot)
     if args.sheet:
         write_image(contact_sheet([result for group in results.values() for result in group]), args.sheet)
+
+
+def _read_polygons(file: Path) -> "Outline":
+    """From `{"parts": [...]}`, a response's `{"polygons": [...]}`, or the bare list."""
+    from splitgcn.geometry.polygons import parse_polygons
+
+    try:
+        value = json.loads(file.read_bytes())
+        return parse_polygons(value.get("parts", value.get("polygons")) if isinstance(value, dict) else value)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: {error}") from error

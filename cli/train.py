@@ -33,6 +33,8 @@ def register(add: AddCommand) -> None:
 
     command = _add_mixture(_add_options(add(adapt), SETS, "the new weights folder", several=True))
     command.add_argument("--steps", type=above_zero(int), help="in place of minutes: repeatable")
+    text = "scales the learning rates; about 0.3 for a short run after a long one (default: 1)"
+    command.add_argument("--learning-rate-scale", type=above_zero(float), default=1.0, metavar="FACTOR", help=text)
     command.add_argument("--seed", type=_seed, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: the bundled ones)")
 
@@ -80,7 +82,9 @@ def adapt(args: Namespace) -> None:
     from splitgcn.training.adapt import AdaptSettings, adapt
     from splitgcn.training.loop import Budget
 
-    settings = AdaptSettings(args.data, args.teacher, tuple(args.fonts), args.start, args.seed)
+    settings = AdaptSettings(
+        args.data, args.teacher, tuple(args.fonts), args.start, args.seed, args.learning_rate_scale
+    )
     adapt(settings, args.out, Budget(60 * args.minutes, args.steps), pick_device(args.device))
     print(f"The weights are in {args.out}")
 

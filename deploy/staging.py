@@ -29,12 +29,12 @@ class Interactor:
 
 
 INTERACTORS = {  # each is deployed under its key by default
-    DEFAULT_NAME: Interactor({}, f"Draw a box around the whole object, then {CLICK_HELP}"),
+    DEFAULT_NAME: Interactor({}, f"Click the object or draw a box around it, then {CLICK_HELP}"),
     "delse": Interactor(
         {
             "name": "DELSE",
             "min_pos_points": "4",
-            "startswith_box": None,  # CVAT takes any text as true
+            "startswith_box_optional": None,  # CVAT takes any text as true
             "help_message": f'Turn on "Convert masks to polygons". {EXTREMES_HELP}',
         },
         EXTREMES_HELP,
@@ -52,6 +52,7 @@ class Function:
     port: int | None = DEFAULT_PORT  # None publishes no port
     method: str = DEFAULT_NAME  # a key of INTERACTORS
     needs_torch: bool = False  # even on a CPU
+    needs_box: bool = False  # weights that have not learned to start from a click
 
     @property
     def flavour(self) -> str:
@@ -72,6 +73,9 @@ class Function:
         config["metadata"]["annotations"] = annotations = {key: text for key, text in changed.items() if text}
         if self.output == "mask":
             annotations["help_message"] = interactor.mask_help
+        if self.needs_box and annotations.pop("startswith_box_optional", None):
+            annotations["startswith_box"] = "true"
+            annotations["help_message"] = annotations["help_message"].replace("Click the object or draw", "Draw")
         if self.name != self.method:
             annotations["name"] += f" ({self.name})"
         values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}

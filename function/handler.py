@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError, LimitError
-from splitgcn.geometry.dragging import nearest_vertex
+from splitgcn.geometry.dragging import Drag, nearest_vertex
+from splitgcn.geometry.outline import Outline
+from splitgcn.geometry.polygons import on_frame
 from splitgcn.inference.predictor import Predictor
 from splitgcn.runtime.devices import count_gpus, cpu_threads
 
-from .request import Frames, Request
+from .request import Frame, Frames, Request
 from .response import respond
 from .settings import Settings, find_version
 
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 # CVAT shows the annotator the status alone, so each kind of fault has its own.
 STATUSES = {LimitError: 413, ImageError: 415, IncompleteError: 422}
+GUIDED_DRAGS = 20  # of one request. The neighbours of later ones follow by a plain fall-off, which bounds its time
 
 
 def init_context(context: Context, settings: Settings | None = None) -> None:
@@ -46,13 +50,9 @@ def handler(context: Context, event: Event) -> Response:
     try:
         request = Request.parse(event.body, extremes=state.predictor.takes_extremes)
         frame = state.frames.get(request.image)
-        outline = state.predictor.answer(frame.pixels, request.prompt, frame.key)
-        for start, to in request.drags:
-            if outline.parts:
-                part, hole, vertex = nearest_vertex(outline, start)
-                outline = state.predictor.move_vertex(frame.pixels, outline, part, vertex, to, hole=hole, key=frame.key)
+        outline = _outline(state.predictor, request, frame)
         cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
-        answer = respond(outline, outline.prompt, frame.pixels.shape, state.settings.output, cvat)
+        answer = respond(outline, outline.prompt or request.prompt, frame.pixels.shape, state.settings.output, cvat)
     except InputError as error:
         return refuse(context, error)
     except MemoryError as error:
@@ -60,6 +60,27 @@ def handler(context: Context, event: Event) -> Response:
         return _json(context, {"error": "out of memory"}, 507)
     context.logger.debug_with("Answered", parts=len(outline.parts), ms=round(1000 * (time.perf_counter() - started)))
     return _json(context, answer, 200)
+
+
+def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
+    """The answer to the box and the clicks, or the given polygons after the clicks; then each drag in turn."""
+    image, prompt, outline = frame.pixels, request.prompt, request.outline
+    if outline is None:
+        outline = predictor.answer(image, prompt, frame.key)
+    elif len(prompt.clicks) or not request.drags:
+        outline = predictor.refine(image, outline, prompt.positive, prompt.negative, key=frame.key)
+    else:
+        outline = on_frame(outline, (image.shape[1], image.shape[0]))
+    for count, (start, to) in enumerate(request.drags):
+        if not outline.parts:
+            break
+        part, hole, vertex = nearest_vertex(outline, start)
+        if count < GUIDED_DRAGS:
+            outline = predictor.move_vertex(image, outline, part, vertex, to, hole=hole, key=frame.key)
+        else:
+            drag = Drag.of(outline, part, hole, vertex, to, image.shape[1::-1])
+            outline = drag.by_rule(3 * math.dist(drag.points[0], drag.to))
+    return outline
 
 
 def refuse(context: Context, error: InputError) -> Response:

@@ -1,13 +1,15 @@
-"""CVAT's request: the frame in base64, a box, and two lists of clicks."""
+"""CVAT's request: the frame in base64, a box, and two lists of clicks. Other callers may add more."""
 
 import base64
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import orjson
 
 from splitgcn.errors import ImageError, InputError, LimitError
+from splitgcn.geometry.outline import Outline
+from splitgcn.geometry.polygons import parse_polygons
 from splitgcn.geometry.prompt import Prompt, parse_point
 from splitgcn.images import decode_image
 from splitgcn.runtime.cache import Cache
@@ -15,6 +17,7 @@ from splitgcn.runtime.cache import Cache
 MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20
 MAX_DRAGS = 100
+MAX_PINS = 1000
 FRAME_CACHE_BYTES = 128 * 2**20
 
 
@@ -23,6 +26,7 @@ class Request:
     image: str
     prompt: Prompt
     drags: list[tuple[np.ndarray, np.ndarray]]  # from and to
+    outline: Outline | None = None  # as it stands, where the request has `polygons`
 
     @classmethod
     def parse(cls, body: Any, *, extremes: bool = False) -> Self:
@@ -43,7 +47,18 @@ class Request:
             body.get(key) for key in ("obj_bbox", "pos_points", "neg_points", "boundary_points", "drags")
         ]
         box, *clicks, drags = (() if value in (None, []) else value for value in given)
-        return cls(image, Prompt.parse(None if box == () else box, *clicks, extremes=extremes), _drags(drags))
+        if body.get("polygons") in (None, []):
+            return cls(image, Prompt.parse(None if box == () else box, *clicks, extremes=extremes), _drags(drags))
+        outline = replace(parse_polygons(body["polygons"]), pins=_pins(body.get("pins")))
+        return cls(image, Prompt.parse(None, *clicks), _drags(drags), outline)
+
+
+def _pins(points: Any) -> tuple[tuple[float, ...], ...]:
+    if not isinstance(points := points or [], list):
+        raise InputError("`pins` must be a list of [x, y]")
+    if len(points) > MAX_PINS:
+        raise LimitError(f"there are {len(points)} pins, and the limit is {MAX_PINS}")
+    return tuple(tuple(parse_point(point, "a pin").astype(np.float32).tolist()) for point in points)
 
 
 def _drags(items: Any) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,6 +1,7 @@
 """The handler behind a plain HTTP server, in place of Nuclio, with a page to try it on."""
 
 import contextlib
+import io
 import logging
 import sys
 import time
@@ -12,8 +13,10 @@ from typing import Any
 
 import nuclio_sdk
 from nuclio_sdk.logger import HumanReadableFormatter
+from PIL import Image
 
 from splitgcn.errors import InputError
+from splitgcn.images import decode_image
 
 from . import handler
 from .request import check_size
@@ -21,6 +24,7 @@ from .settings import Settings
 
 PAGE = Path(__file__).parent / "page"
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+LOSSLESS_PIXELS = 4_000_000  # the page gets a larger picture as JPEG, since it sends it with every request
 POLICY = "default-src 'self'; img-src data:"  # the page loads nothing from outside
 
 
@@ -46,6 +50,17 @@ class Server(ThreadingHTTPServer):
         self.worker.shutdown(cancel_futures=True)
 
 
+def _picture(context: nuclio_sdk.Context, event: nuclio_sdk.Event) -> nuclio_sdk.Response:
+    """For the page: a picture file as the library reads it, in a form that every browser shows as it is."""
+    try:
+        image = decode_image(event.body, upright=True)
+    except InputError as error:
+        return handler.refuse(context, error)
+    kind = "png" if image.shape[0] * image.shape[1] <= LOSSLESS_PIXELS else "jpeg"
+    Image.fromarray(image).save(file := io.BytesIO(), kind, compress_level=1, quality=95)
+    return nuclio_sdk.Response(body=file.getvalue(), content_type=f"image/{kind}")
+
+
 class _Connection(BaseHTTPRequestHandler):
     server: Server
     protocol_version = "HTTP/1.1"
@@ -61,8 +76,9 @@ class _Connection(BaseHTTPRequestHandler):
         files = {f"/{file.name}": file for file in PAGE.iterdir() if file.suffix in TYPES}
         file = files.get(self.path, PAGE / "index.html")
         text = file.read_text("utf-8")
-        if self.server.context.user_data.predictor.takes_extremes:
-            text = text.replace('data-start="box"', 'data-start="extremes"')
+        predictor = self.server.context.user_data.predictor
+        start = "extremes" if predictor.takes_extremes else "any" if predictor.config.any_start else "box"
+        text = text.replace('data-start="box"', f'data-start="{start}"')
         self._send(nuclio_sdk.Response(body=text, content_type=TYPES[file.suffix]))
 
     def do_POST(self) -> None:
@@ -78,14 +94,15 @@ class _Connection(BaseHTTPRequestHandler):
             return
         event = nuclio_sdk.Event(self.rfile.read(int(length)), headers=dict(self.headers), method="POST")
         try:
-            response = self.server.worker.submit(handler.handler, context, event).result()
+            answer = _picture if self.path == "/picture" else handler.handler
+            response = self.server.worker.submit(answer, context, event).result()
         except Exception:
             context.logger.error_with("The handler failed", traceback=traceback.format_exc())
             response = nuclio_sdk.Response(body="The handler failed. The server's log says why.\n", status_code=500)
         self._send(response)
 
     def _send(self, response: nuclio_sdk.Response) -> None:
-        body = response.body.encode()
+        body = response.body if isinstance(response.body, bytes) else response.body.encode()
         self.send_response(response.status_code)
         self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(body)))

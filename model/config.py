@@ -22,9 +22,13 @@ class Config:
     large_crop: int = 448
     large_from: int = 176  # the side, in image pixels, of the smallest window that gets the large crop
 
+    any_start: bool = False  # whether the field has learned to start from a click or an outline, as `adapt` teaches
     motion: bool = True  # whether the motion field guides the outline
     separate: bool = True  # whether the separating network relinks the vertices
     rounds: int = 3  # of the graph network, or steps of DELSE's evolution
+    at_rest: float = (
+        1.0  # image pixels: a round that relinks nothing, and moves the vertices less on average, is the last
+    )
     spacing: float = 4.0  # between vertices
     graph_width: int = 64
     graph_blocks: int = 3

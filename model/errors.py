@@ -18,4 +18,4 @@ class DeviceError(RuntimeError):
 
 
 class IncompleteError(InputError):
-    """A prompt that is well formed, but lacks its box or its extreme points."""
+    """A prompt that is well formed, but lacks the box or the extreme points that these weights need."""

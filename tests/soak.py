@@ -33,7 +33,7 @@ def bodies(client):
         box = (box + rng.normal(0, 3, 4)) * scale
         points, sides = rng.uniform(box[:2] - 5, box[2:] + 5, (5, 2)), rng.random(5) < 0.5
         good = [request(file, box, points[:n][sides[:n]], points[:n][~sides[:n]]) for n in range(6)]
-        faults = [{"obj_bbox": []}, {"image": good[0]["image"][8:]}, {"pos_points": [[1, "a"]]}, {"image": None}]
+        faults = [{"obj_bbox": [1]}, {"image": good[0]["image"][8:]}, {"pos_points": [[1, "a"]]}, {"image": None}]
         faults += [{"neg_points": [[1, 1]] * 300}, {"obj_bbox": [[float("nan"), 0], [9, 9]]}]
         bad = [json.dumps(good[0] | faults[(index + n) % 6]) for n in range(2)] + [json.dumps(good[0])[:-9]]
         yield [json.dumps(body) for body in good] + bad

@@ -12,7 +12,7 @@ export function toCoco(picture, objects) {
       iscrowd: 0,
       segmentation: parts.map((part) => part.holes.reduce(bridged, part.exterior).flat()),
       bbox: bounds(parts.flatMap((part) => part.exterior)),
-      area: parts.flatMap((part) => [part.exterior, ...part.holes]).reduce((sum, ring) => sum + area(ring), 0),
+      area: parts.reduce((sum, part) => part.holes.reduce((left, hole) => left - area(hole), sum + area(part.exterior)), 0),
     })),
   };
 }
@@ -35,7 +35,6 @@ function bounds(points) {
   return [left, top, Math.max(...xs) - left, Math.max(...ys) - top];
 }
 
-// Negative for a hole, which turns the other way.
 function area(ring) {
-  return ring.reduce((sum, [x, y], index) => sum + (ring.at(index - 1)[0] * y - x * ring.at(index - 1)[1]) / 2, 0);
+  return Math.abs(ring.reduce((sum, [x, y], index) => sum + (ring.at(index - 1)[0] * y - x * ring.at(index - 1)[1]) / 2, 0));
 }

@@ -13,15 +13,13 @@ def loose_box(box: np.ndarray, frame: tuple[int, int], rng: np.random.Generator)
     return np.clip([box[0] - outwards[0], box[1] + outwards[1]], 0, frame)
 
 
-def rough_outline(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The mask as someone might draw it, more or less hurriedly: few vertices, each a little off, often no holes."""
-    haste = rng.uniform(0, 0.06) * np.count_nonzero(mask) ** 0.5
-    which = cv2.RETR_EXTERNAL if rng.random() < 0.6 else cv2.RETR_LIST
+def rough_rings(mask: np.ndarray, haste: float, rng: np.random.Generator, *, holes: bool = False) -> list[np.ndarray]:
+    """The mask as someone might draw it: few vertices, each a little off. `haste` is a share of the object's side."""
+    tolerance = haste * np.count_nonzero(mask) ** 0.5
+    which = cv2.RETR_LIST if holes else cv2.RETR_EXTERNAL
     contours, _ = cv2.findContours(mask.astype(np.uint8), which, cv2.CHAIN_APPROX_NONE)
-    rings = [cv2.approxPolyDP(contour, haste, True)[:, 0] + 0.5 for contour in contours]
-    rings = [ring + rng.normal(0, 0.4 * haste, ring.shape) for ring in rings]
-    drawn = raster.rasterise(rings, mask.shape).on_frame(mask.shape)
-    return drawn if drawn.any() else mask
+    rings = [cv2.approxPolyDP(contour, tolerance, True)[:, 0] + 0.5 for contour in contours]
+    return [ring + rng.normal(0, 0.375 * tolerance, ring.shape) for ring in rings if len(ring) >= 3]
 
 
 def extreme_points(mask: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:

@@ -57,8 +57,9 @@ def summarise(sets: dict[str, list[Result]]) -> dict[str, Scores]:
 
 def table(rows: dict[str, Scores], heading: str = "set") -> str:
     """The rows as Markdown."""
-    names = dict.fromkeys([*COLUMNS, *(name for row in rows.values() for name in row if name != "n")])
-    columns = [name for name in names if any(name in row for row in rows.values())]
+    columns = list(dict.fromkeys(name for row in rows.values() for name in row if name != "n"))
+    if set(columns) <= set(COLUMNS):
+        columns.sort(key=COLUMNS.index)
     lines = [[heading, "n", *columns], ["---"] * (len(columns) + 2)]
     for name, row in rows.items():
         cells = (f"{row[c]:.{2 if c.startswith('NoC') else 1}f}" if c in row else "-" for c in columns)

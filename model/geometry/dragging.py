@@ -16,6 +16,8 @@ from .region import enclosed, repaired
 from .rings import area, distances, edge_lengths
 
 REACHES = (1.5, 4.0)  # of the plain fall-offs that compete with the network's curve, in lengths of the drag
+FURTHEST = 1.5  # lengths of the drag: how far the network's curve may take the outline
+SPARSEST = 1 / 10  # of a ring's length: a neighbour that is further off does not follow a short drag
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,24 @@ class Drag:
         """The neighbours follow the network's `proposal` as far as it parts from the outline by over `tolerance`."""
         length = float(np.hypot(*(self.to - self.points[0])))
         candidates = [self._fallen_off(reach * length + 2 * tolerance) for reach in REACHES]
-        if alike := [ring for ring in proposal if area(ring) * area(self.points) > 0]:
+        is_hole = not any(part.exterior is self.outline.rings[self.ring] for part in self.outline.parts)
+        if alike := [ring for ring in proposal if (area(ring) < 0) == is_hole]:
             nearest = min(alike, key=lambda ring: distances(ring, self.to[None]).min())
-            candidates.insert(0, self._spliced(nearest, tolerance))
+            spliced = self._spliced(nearest if area(nearest) * area(self.points) > 0 else nearest[::-1], tolerance)
+            if self._is_modest(spliced, length + 2 * tolerance):
+                candidates.insert(0, spliced)
         return self._best(candidates, enclosed(proposal))
 
     def _fallen_off(self, reach: float) -> np.ndarray:
-        return _pulled(self.points, self.sides, self.to, reach)
+        """On a sparse ring it reaches past the next vertices, unless those are as far off as a rectangle's corners."""
+        edges = edge_lengths(self.points)
+        nearby = [edge for edge in (edges[0], edges[-1]) if reach and edge < SPARSEST * edges.sum()]
+        return _pulled(self.points, self.sides, self.to, max(reach, 1.35 * max(nearby, default=0)))
+
+    def _is_modest(self, moved: np.ndarray, length: float) -> bool:
+        """Whether the ring's neighbours follow, and no part of it moves much further than the dragged vertex did."""
+        old, new = shapely.linearrings(self.points), shapely.linearrings(moved)
+        return bool((moved != self.points)[[1, -1]].any()) and shapely.hausdorff_distance(old, new) <= FURTHEST * length
 
     def _spliced(self, curve: np.ndarray, tolerance: float) -> np.ndarray:
         gaps = distances(curve, self.to[None])[:, 0]
@@ -82,7 +95,7 @@ class Drag:
     def _best(self, candidates: Iterable[np.ndarray], wanted: shapely.Geometry | None) -> Outline:
         """The valid candidate that is most like `wanted`. Where all cross themselves, that one is repaired."""
         outlines = [self._with(points) for points in candidates]
-        valid = [outline for outline in outlines if outline.region.is_valid]
+        valid = [outline for outline in outlines if outline.is_valid]
         choices = valid or list(map(repaired, outlines))
         if wanted is not None and len(choices) > 1:
             choices.sort(key=lambda outline: outline.region.symmetric_difference(wanted).area)
@@ -128,7 +141,9 @@ def _rejoining(curve: np.ndarray, old: np.ndarray, tolerance: float) -> np.ndarr
     join = int((gaps < tolerance).argmax() if gaps.min() < tolerance else gaps.argmin())
     along = np.append(0, edge_lengths(old)[:-1].cumsum())
     after = int(np.searchsorted(along, line.project(marks[join]), side="right").clip(1, len(old) - 1))
-    last = min(max(after, join + 2), len(old) - 1)  # a long detour borrows vertices from further on
+    # A long detour borrows vertices from further on, but from no further than it is long.
+    furthest = int(np.searchsorted(along, along[after] + edge_lengths(curve[: join + 2])[:-1].sum())) - 1
+    last = min(max(after, min(join + 2, furthest)), len(old) - 1)
     return _with_count(np.vstack([curve[: join + 2], old[after : last + 1]]), last + 1, tolerance / 16)
 
 

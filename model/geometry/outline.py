@@ -10,6 +10,8 @@ import shapely
 from .prompt import Prompt
 from .raster import rasterise
 
+DECIMALS = 3  # of a coordinate in JSON
+
 
 @dataclass(frozen=True)
 class Part:
@@ -47,11 +49,16 @@ class Outline:
     def region(self) -> shapely.MultiPolygon:
         return shapely.MultiPolygon([shapely.Polygon(part.exterior, part.holes) for part in self.parts])
 
+    @property
+    def is_valid(self) -> bool:
+        """Whether no edges cross, even once `to_json` has rounded them."""
+        return self.region.is_valid and shapely.transform(self.region, lambda points: points.round(DECIMALS)).is_valid
+
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """A boolean `(height, width)` array, set where a pixel's centre is in the object."""
         return rasterise(self.rings, shape).on_frame(shape)
 
     def to_json(self) -> list[dict[str, Any]]:
         """The parts as `{"exterior": [[x, y], ...], "holes": [...]}`, to a thousandth of a pixel."""
-        rounded = ([ring.astype(float).round(3).tolist() for ring in part.rings] for part in self.parts)
+        rounded = ([ring.astype(float).round(DECIMALS).tolist() for ring in part.rings] for part in self.parts)
         return [{"exterior": exterior, "holes": holes} for exterior, *holes in rounded]

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from .outline import Outline
+from .outline import DECIMALS, Outline
 from .rings import area
 
 TOLERANCE = 0.1  # pixels; a vertex that adds less is left out
@@ -14,29 +14,39 @@ SPECK = 0.002  # of the object's area; an unclicked part or hole under this goes
 
 def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, int]) -> Outline:
     """`rings` and `clicks`, `(K, 3)`, are in the pixels of a frame of `(width, height)`."""
-    region = _without_specks(enclosed(rings), clicks).simplify(TOLERANCE)
+    region = honouring(_without_specks(enclosed(rings), clicks).simplify(TOLERANCE), clicks)
+    if not region.is_empty:
+        region = shapely.intersection(region, shapely.box(0, 0, *frame), grid_size=GRID)
+    return Outline.of(polygons_in(region))
+
+
+def honouring(region: BaseGeometry, clicks: np.ndarray) -> BaseGeometry:
+    """The region, with its outline pulled past each click that is on the wrong side."""
     for sweep in (1.6, 1.0, 0.0, 0.0):  # a wide pull may overrun a nearby click, so later ones are narrower
         if not len(disobeyed := clicks[_disobeyed(region, clicks)]):
             break
         for click in disobeyed:
             region = _pulled(region, click, sweep)
-    if not region.is_empty:
-        region = shapely.intersection(region, shapely.box(0, 0, *frame), grid_size=GRID)
-    return Outline.of(_polygons(region))
+    return region
 
 
 def repaired(outline: Outline) -> Outline:
-    """Valid polygons, from some whose edges cross."""
-    return Outline.of(_polygons(shapely.set_precision(enclosed(outline.rings, touch=0), GRID)))
+    """Valid polygons, from some whose edges cross or that overlap. It does not matter which way their rings turn."""
+
+    def filled(ring: np.ndarray) -> BaseGeometry:
+        return shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
+
+    parts = [filled(part.exterior) - shapely.union_all(list(map(filled, part.holes))) for part in outline.parts]
+    return Outline.of(polygons_in(shapely.set_precision(shapely.union_all(parts), 10**-DECIMALS)))
 
 
-def enclosed(rings: list[np.ndarray], touch: float = 0.2) -> BaseGeometry:
-    """What the rings hold. One that crosses itself is grown by `touch`, which keeps its pieces together."""
+def enclosed(rings: list[np.ndarray]) -> BaseGeometry:
+    """What the rings hold. One that crosses itself is grown a little, which keeps its pieces together."""
     region: BaseGeometry = shapely.Polygon()
     for signed_area, ring in sorted(((area(ring), ring) for ring in rings), key=lambda pair: -abs(pair[0])):
         polygon = shapely.Polygon(ring)
         if not polygon.is_valid:
-            polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(touch, quad_segs=1)
+            polygon = shapely.make_valid(polygon, method="structure", keep_collapsed=False).buffer(0.2, quad_segs=1)
         if signed_area <= 0:
             region = region.difference(polygon)
         else:
@@ -53,7 +63,7 @@ def _without_specks(region: BaseGeometry, clicks: np.ndarray) -> BaseGeometry:
     def matters(ring: shapely.LinearRing, side: int) -> bool:
         return (filled := shapely.Polygon(ring)).area >= least or shapely.dwithin(filled, marks[side], 2)
 
-    kept = [polygon for polygon in _polygons(region) if matters(polygon.exterior, 1)]
+    kept = [polygon for polygon in polygons_in(region) if matters(polygon.exterior, 1)]
     return shapely.union_all([shapely.Polygon(p.exterior, [h for h in p.interiors if matters(h, -1)]) for p in kept])
 
 
@@ -73,5 +83,5 @@ def _pulled(region: BaseGeometry, click: np.ndarray, sweep: float) -> BaseGeomet
     return region.union(tip) if inside else region.difference(tip)
 
 
-def _polygons(region: BaseGeometry) -> list[shapely.Polygon]:
+def polygons_in(region: BaseGeometry) -> list[shapely.Polygon]:
     return [part for part in shapely.get_parts(region) if isinstance(part, shapely.Polygon) and not part.is_empty]

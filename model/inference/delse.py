@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from ..config import STRIDE, TIME_STEP, Config
+from ..config import STRIDE, TIME_STEP
 from ..geometry.rings import Rings
-from ..runtime.interface import Runtime
-from .fields import Field, Fields
+from .fields import Field
 from .level_sets import cell_distances, obeying, with_detail
 from .segmenter import Segmenter
 from .view import View
@@ -16,10 +15,6 @@ STEPS_AT_ONCE = 2  # after these the curve nears the edge of its band, so the di
 
 
 class DelseSegmenter(Segmenter):
-    def __init__(self, config: Config, runtime: Runtime) -> None:
-        super().__init__(config, runtime)
-        self.fields = Fields(self.steps)
-
     def segment(self, view: View) -> Rings:
         field, size = self.fields.after_clicks(view), view.crop.size
         start, motion, gate = self._heads(view, field)

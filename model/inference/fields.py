@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..config import STRIDE
+from ..geometry.prompt import EXTREMES
 from ..runtime.cache import MEGABYTE, Cache
 from ..runtime.interface import Step
 from .level_sets import obeying
 from .replay import replay
 from .view import View
+
+SHOWN = 24  # the first few clicks and the latest ones. The others are in `previous`, and would only cost time
 
 
 class Field(NamedTuple):
@@ -32,28 +35,37 @@ class Fields:
     def after_clicks(self, view: View) -> Field:
         """The field after every click."""
 
+        def step(order: np.ndarray, previous: np.ndarray | None) -> Field:
+            if view.drawn is not None and len(order) <= 1:
+                return self.step(view, order, view.drawn, is_drawn=True)
+            return self.step(view, order, previous)
+
         def field(order: np.ndarray, previous: np.ndarray | None) -> Field:
-            return self._fields.get((view.question, order.tobytes()), lambda: self.step(view, order, previous))
+            return self._fields.get((view.question, order.tobytes()), lambda: step(order, previous))
 
         def phi(order: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
             """Cached apart from the whole field, since a replay needs only this of the earlier clicks."""
+            if view.drawn is not None and not len(order):
+                return view.drawn
             key = view.question, order.tobytes()
             return self._phis.get(key, lambda: obeying(field(order, previous).phi, order, view.crop.size))
 
-        return field(*replay(view.clicks, phi))
+        return field(*replay(view.clicks, phi, has_box=view.box is not None))
 
-    def step(self, view: View, clicks: np.ndarray, previous: np.ndarray | None) -> Field:
+    def step(self, view: View, clicks: np.ndarray, previous: np.ndarray | None, *, is_drawn: bool = False) -> Field:
         """One run of the network, in which the last of `clicks` corrects the level set `previous`."""
         size, pixels = view.crop.size, view.cutout.pixels[None]
         fine, middle, coarse, contrast = self._features.get(
             view.cutout.digest, lambda: self._steps["encode"](pixels=pixels)
         )
+        if len(clicks) > SHOWN:
+            clicks = np.vstack([clicks[:EXTREMES], clicks[EXTREMES - SHOWN :]])
         prompts = {
-            "box": view.box / size,
+            "box": [(0, 0), (1, 1)] if view.box is None else view.box / size,
             "extent": view.crop.extent,
             "clicks": clicks / (size, size, 1),
             "previous": np.zeros((1, size // STRIDE, size // STRIDE)) if previous is None else previous[None],
-            "start": (0, 0),  # there is a box, and `previous` is the network's own
+            "start": (view.box is None, is_drawn),
         }
         batch = {name: np.array(value, np.float32)[None] for name, value in prompts.items()}
         phi, detail, motion, features = self._steps["predict_field"](

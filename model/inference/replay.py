@@ -14,13 +14,16 @@ from ..config import STRIDE
 Step = Callable[[np.ndarray, np.ndarray | None], np.ndarray]  # the clicks so far and the last phi, to the next phi
 
 
-def replay(clicks: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray | None]:
+def replay(clicks: np.ndarray, step: Step, *, has_box: bool = True) -> tuple[np.ndarray, np.ndarray | None]:
     """Call `step` for the box and then for each of `clicks` but the last. They are `(K, 3)`, in crop pixels.
 
-    Points on the outline, of side 0, go with the box. Returns the arguments for the step that remains.
+    Points on the outline, of side 0, go with the box. Without a box, the first inside click takes its place.
+    Returns the arguments for the step that remains.
     """
     queues = [clicks[clicks[:, 2] == side].tolist() for side in (1, -1)]
     order, phi = clicks[clicks[:, 2] == 0], None
+    if not has_box:
+        order = np.vstack([order, queues[0].pop(0)])
     while queues := [queue for queue in queues if queue]:
         phi = step(order, phi)
         queue = queues[0] if len(queues) == 1 else queues[np.argmax([_wrongness(phi, queue[0]) for queue in queues])]

@@ -11,8 +11,6 @@ from ..geometry.rings import Rings, distances
 from ..runtime.interface import Step
 from .graph_inputs import Arrays, doubtful_edges, move_inputs, needs_separating, separate_inputs
 
-AT_REST = 0.2  # image pixels: a round that moves the vertices less on average, with no link in doubt, is the last
-
 
 def run_rounds(steps: Mapping[str, Step], maps: Arrays, rings: Rings, clicks: np.ndarray, config: Config) -> Rings:
     """The rings after every round. One that a click asked for is never dropped; `clicks` is (K, 3) in the crop."""
@@ -22,7 +20,7 @@ def run_rounds(steps: Mapping[str, Step], maps: Arrays, rings: Rings, clicks: np
             break
         moved, hidden, doubt = steps["move"](**move_inputs(maps, rings, index / config.rounds))
         points = _short_of_clicks(rings.points, moved, clicks)
-        at_rest = np.hypot(*((points - rings.points) * pitch).T).mean() < AT_REST
+        at_rest = np.hypot(*((points - rings.points) * pitch).T).mean() < config.at_rest
         rings = rings.moved_to(points)
 
         tails = doubtful_edges(doubt, rings, config.separator_edges)
@@ -32,8 +30,10 @@ def run_rounds(steps: Mapping[str, Step], maps: Arrays, rings: Rings, clicks: np
             keep[rings.areas.argmax()] = True
             for ring in np.flatnonzero(~keep).tolist():
                 keep[ring] = _asked_for(rings, ring, clicks)
-            rings = rings.relinked(tails, best_successors(links), keep, config.spacing)
-        elif at_rest:
+            takes = best_successors(links)
+            at_rest = at_rest and np.array_equal(takes, np.arange(len(takes)))
+            rings = rings.relinked(tails, takes, keep, config.spacing)
+        if at_rest:
             break
     return rings
 

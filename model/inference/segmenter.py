@@ -7,6 +7,7 @@ import numpy as np
 from ..config import Config
 from ..geometry.rings import Rings
 from ..runtime.interface import Runtime
+from .fields import Fields
 from .view import View
 
 
@@ -15,6 +16,7 @@ class Segmenter(ABC):
 
     def __init__(self, config: Config, runtime: Runtime) -> None:
         self.config, self.steps = config, runtime.steps
+        self.fields = Fields(self.steps)  # a method without a field network never asks it
 
     @abstractmethod
     def segment(self, view: View) -> Rings:

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from ..config import Config
 from ..geometry.rings import Rings
-from ..runtime.interface import Runtime
-from .fields import Field, Fields
+from .fields import Field
 from .graph_inputs import crop_maps
 from .level_sets import drawn_level_set, obeying, with_detail
 from .replay import drag_clicks
@@ -15,10 +13,6 @@ from .view import View, on_outline
 
 
 class SplitGcnSegmenter(Segmenter):
-    def __init__(self, config: Config, runtime: Runtime) -> None:
-        super().__init__(config, runtime)
-        self.fields = Fields(self.steps)
-
     def segment(self, view: View) -> Rings:
         return self._rings(view, self.fields.after_clicks(view), view.clicks)
 

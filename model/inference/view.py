@@ -1,6 +1,7 @@
 """A prompt as a network sees it: in the pixels of one crop."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,18 +33,21 @@ class Cutout:
 class View:
     crop: Crop
     cutout: Cutout
-    box: np.ndarray  # (2, 2)
+    box: np.ndarray | None  # (2, 2)
     clicks: np.ndarray  # (K, 3): x, y and a side of 1 for inside, -1 for outside or 0 for on the outline
+    drawn: np.ndarray | None = None  # the level set of an outline to start from
 
-    @property
-    def question(self) -> tuple[bytes, Crop, bytes]:
+    @cached_property
+    def question(self) -> Hashable:
         """Equal for views that differ in their clicks alone."""
-        return self.cutout.digest, self.crop, self.box.tobytes()
+        start = b"".join(values.tobytes() for values in (self.box, self.drawn) if values is not None)
+        return self.cutout.digest, self.crop, hashlib.sha256(start).digest()
 
 
 def window(prompt: Prompt, held: np.ndarray, frame: tuple[int, int], config: Config) -> tuple[np.ndarray, Crop]:
     """The box and its crop. The box grows to take in the object's points, and those `held`, that lie well outside."""
     box = prompt.box
+    assert box is not None
     for point in (*prompt.boundary, *prompt.positive, *held):
         slack = np.maximum(0.7 * config.context * (box[1] - box[0]), 1.5)
         if np.any(np.maximum(box[0] - point, point - box[1]) > slack):
@@ -52,10 +56,17 @@ def window(prompt: Prompt, held: np.ndarray, frame: tuple[int, int], config: Con
     return box, Crop.around(box, frame, config)
 
 
-def view_of(prompt: Prompt, box: np.ndarray, crop: Crop, cutout: Cutout) -> View:
+def steady_crop(box: np.ndarray, frame: tuple[int, int], config: Config) -> Crop:
+    """A crop around the box that stays the same while the box changes a little, so that its features serve again."""
+    step = 2 ** np.floor(np.log2(np.maximum((box[1] - box[0]) / 10, 1)))
+    return Crop.around(np.round(box / step) * step, frame, config)
+
+
+def view_of(prompt: Prompt, box: np.ndarray | None, crop: Crop, cutout: Cutout) -> View:
     clicks = np.vstack([on_outline(prompt.boundary), prompt.clicks])
     clicks = clicks[crop.holds(clicks[:, :2])]
-    return View(crop, cutout, crop.to_crop(box), np.column_stack([crop.to_crop(clicks[:, :2]), clicks[:, 2]]))
+    clicks[:, :2] = crop.to_crop(clicks[:, :2])
+    return View(crop, cutout, None if box is None else crop.to_crop(box), clicks)
 
 
 def on_outline(points: np.ndarray) -> np.ndarray:

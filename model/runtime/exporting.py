@@ -85,7 +85,7 @@ def _export(module: nn.Module, step: str, example: Example) -> tuple[onnx.ModelP
 
 def _gelu(self: Any, approximate: str = "none") -> Any:
     """Opset 18 has no GELU. Spelled in this order, ONNX Runtime fuses it into one operator."""
-    op = onnxscript.opset18
+    op: Any = onnxscript.opset18
     return op.Mul(op.Mul(self, op.Add(op.Erf(op.Div(self, 2**0.5)), 1.0)), 0.5)
 
 

@@ -55,7 +55,8 @@ class _Graph:
 
     def run(self, inputs: Tensors) -> tuple[np.ndarray, ...]:
         with self._lock:
-            self._session = self._session or self._open()
+            if not self._session:
+                self._session, self._tensors = self._open(), dict  # the session has its own copy of them
         # Copies, since a cached output would pin a block of the sessions' working memory.
         return tuple(value.copy() for value in self._session.run(None, inputs))
 

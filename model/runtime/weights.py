@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -93,6 +93,7 @@ def _read(file: Path) -> Weights:
         )
     config, tensors = Config(**header["config"]), load_file(file)
     if METHODS[config.method].has_field and version < 4:
+        config = replace(config, at_rest=0.2)  # without the detail stage, later rounds have more to do
         missing = 49 - tensors[HINTS_LAYER].shape[1]
         tensors[HINTS_LAYER] = np.pad(tensors[HINTS_LAYER], ((0, 0), (0, missing)))
     if digest := header.get("parent_encoder"):

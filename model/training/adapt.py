@@ -4,7 +4,7 @@ import itertools
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, default_collate
 
+from ..config import Config
 from ..data.reading import read_training_sets
 from ..errors import InputError
 from ..network.decoder import Prompts
@@ -30,7 +31,7 @@ from .precision import mixed_precision, quick_dtype
 from .workspace import work_folder
 
 CORRECTION_WEIGHT = 0.5  # of the loss on each later answer, against that on the first
-UNBOXED_WEIGHT = 0.5  # of the loss on a click alone, which is often ambiguous
+UNBOXED_WEIGHT = 0.6  # of the loss on a click alone, which is often ambiguous
 CUDA_SCALE = 8  # a GPU takes batches so many times as large
 
 
@@ -43,6 +44,7 @@ class AdaptSettings:
     fonts: tuple[Path, ...] = ()
     start: Path | None = None
     seed: int = 0
+    learning_rate_scale: float = 1.0
 
 
 class Steps(Dataset[list[tuple[bool, list[Example]]]]):
@@ -53,7 +55,7 @@ class Steps(Dataset[list[tuple[bool, list[Example]]]]):
 
     def __getitem__(self, index: int) -> list[tuple[bool, list[Example]]]:
         rng, batches = np.random.default_rng([self.crops.seed, index]), []
-        for large, count, unboxed_share in ((False, 4, 0.12), (True, 2, 0.1)):
+        for large, count, unboxed_share in ((False, 5, 0.14), (True, 2, 0.18)):
             has_box = rng.random() >= unboxed_share
             batches.append((has_box, [self.crops.example(large, has_box, rng) for _ in range(count * self.scale)]))
         return batches
@@ -73,7 +75,7 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
     sets = read_training_sets(settings.data, settings.teacher)
     crops = GeneralCrops(sets, network.config, settings.seed, fonts=settings.fonts)
     work = work_folder(out, asdict(settings))
-    job = network, crops, budget, work / "encoder.safetensors"
+    job = network, crops, budget, settings.learning_rate_scale, work / "encoder.safetensors"
     if device == "cpu" and not budget.steps and cpu_threads() > 1:
         network.share_memory()
         try:
@@ -82,22 +84,25 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
             raise InputError(f"training stopped: {error}. Repeat the command to go on") from error
     else:
         _train(0, *job)
+    network.config = replace(network.config, any_start=True, at_rest=Config.at_rest)
     save_network(network, out)
     shutil.rmtree(work)
 
 
-def _train_on_one_core(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, checkpoint: Path) -> None:
+def _train_on_one_core(
+    worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, scale: float, checkpoint: Path
+) -> None:
     prepare_process(crops.seed)
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     try:
-        _train(worker, network, crops, budget, checkpoint)
+        _train(worker, network, crops, budget, scale, checkpoint)
     except (InputError, OSError) as error:
         print(f"\n{error}", file=sys.stderr)
         sys.exit(1)
 
 
-def _train(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, checkpoint: Path) -> None:
+def _train(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, scale: float, checkpoint: Path) -> None:
     device, field = network.device, network.field
     first = worker * 10**9 + progress(checkpoint)[1]  # so that a resumed run sees new crops
     steps = DataLoader(
@@ -110,6 +115,7 @@ def _train(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, 
     rates = {network.adapter: 3.5e-4, field.decoder: 6e-5, field.refiner: 5e-4, field.head: 5e-4}
     rates |= {field.detail: 1.5e-3, field.motion: 7e-4}
     losses = _losses(network, encoder, iter(steps), np.random.default_rng([crops.seed, first]))
+    rates = {module: scale * rate for module, rate in rates.items()}
     optimise("Encoder", rates, losses, budget, checkpoint, leader=worker == 0)
 
 

@@ -78,11 +78,20 @@ def extreme_points_episode(answer: Answer, batch: Batch, miss_weight: float, rng
 
 
 def click_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Generator) -> Iterator[Turn]:
-    """Clicks without a box."""
-    first = _turn(answer, prompting.from_click(batch.extent, target := batch.target(miss_weight), rng), target)
-    yield first
-    if rng.random() < 0.7:
-        yield from corrected(answer, first, 0.4, rng)
+    """Clicks without a box: on the object, and then afresh on its alternative."""
+    for target in (batch.target(miss_weight), Target(batch.alternative[:, None] / 255, miss_weight)):
+        first = _turn(answer, prompting.from_click(batch.extent, target, rng), target)
+        yield first
+        if rng.random() < 0.6:
+            yield from corrected(answer, first, 0.3, rng)
+
+
+def tuning_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Generator) -> Iterator[Turn]:
+    """A `box_episode`, and now and then a drawn outline, so that a field that can start from one stays able to."""
+    yield from box_episode(answer, batch, miss_weight, rng)
+    if rng.random() < 0.1:
+        target = batch.target(miss_weight)
+        yield _turn(answer, prompting.from_outline(batch.extent, target, target, rng.random() < 0.4, rng), target)
 
 
 def general_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Generator) -> Iterator[Turn]:
@@ -99,7 +108,6 @@ def general_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Gener
         yield _turn(answer, prompting.from_outline(batch.extent, given, meant, True, rng), meant)
     else:
         yield _turn(answer, prompting.from_extreme_points(batch.extent, target, rng), target)
-        yield _turn(answer, prompting.from_click(batch.extent, target, rng), target)
 
 
 def _turn(answer: Answer, prompts: Prompts, target: Target) -> Turn:

@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..config import STRIDE
-from ..evaluation.annotator import extreme_points, next_click, next_drag, rough_outline
+from ..evaluation.annotator import extreme_points, next_click, next_drag, rough_rings
 from ..geometry.masks import tight_box
+from ..geometry.rings import Rings
 from ..inference.level_sets import drawn_level_set
 from ..inference.replay import drag_clicks
 from ..network.decoder import Prompts
@@ -45,7 +46,7 @@ def from_click(extent: Tensor, target: Target, rng: Generator) -> Prompts:
 def from_outline(extent: Tensor, given: Target, target: Target, clicked: bool, rng: Generator) -> Prompts:
     """A rough drawing of `given`, perhaps `clicked` where it differs most from `target`."""
     size = target.mask.shape[-1]
-    masks = [rough_outline(mask, rng) for mask in (given.mask[:, 0] > 0.5).cpu().numpy()]
+    masks = [_roughly_drawn(mask, rng) for mask in (given.mask[:, 0] > 0.5).cpu().numpy()]
     box = extent.new_tensor(np.stack([tight_box(mask) for mask in masks]) / size)
     previous = extent.new_tensor(np.stack([drawn_level_set(mask) for mask in masks]))[:, None]
     prompts = from_box(box, extent, target)._replace(
@@ -68,6 +69,11 @@ def with_boundary_point(prompts: Prompts, field: Field, target: Target, rng: Gen
     """DELSE's start again, with one more point of the true outline."""
     point = _corrections(_answer(field), prompts, target, True, rng)[:, :1]
     return prompts._replace(clicks=torch.cat([prompts.clicks, point], dim=1))
+
+
+def _roughly_drawn(mask: np.ndarray, rng: Generator) -> np.ndarray:
+    drawn = Rings.of(rough_rings(mask, rng.uniform(0, 0.06), rng, holes=rng.random() < 0.4)).mask(len(mask))
+    return drawn if drawn.any() else mask
 
 
 def _following(prompts: Prompts, field: Field, clicks: Tensor) -> Prompts:

@@ -22,7 +22,7 @@ from ..network.splitgcn import SplitGCN
 from ..runtime.interface import Step
 from .datasets.augment import Example
 from .datasets.encoded import LEVELS, EncodedCrops
-from .episodes import Batch, Turn, box_episode, extreme_points_episode
+from .episodes import Batch, Turn, box_episode, extreme_points_episode, tuning_episode
 from .loop import Budget, optimise, progress
 from .losses.delse import delse_loss
 from .losses.field import MISS_WEIGHT, field_loss
@@ -66,7 +66,8 @@ def add_crops(crops: EncodedCrops, source: Dataset[Example], encode: Step, encod
 
 
 def field_stage(network: SplitGCN, stage: Stage) -> None:
-    turns = _turns(network, stage, box_episode, np.random.default_rng([stage.seed, 1]))
+    episode = tuning_episode if network.config.any_start else box_episode
+    turns = _turns(network, stage, episode, np.random.default_rng([stage.seed, 1]))
     _optimise(
         "Field", _field_rates(network), (field_loss(t.field, t.prompts.clicks, t.target) for _, t in turns), stage
     )

@@ -1,8 +1,9 @@
 """A training run from start to finish, for any of the methods."""
 
 import shutil
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from safetensors.torch import load_file
 
@@ -95,9 +96,9 @@ def starting_point(config: Config | None, start: Path | None) -> Network:
         network.load_pretrained(load_file(pretrained.checkpoint(network.config)))
         return network
     earlier = load_network(start)
-    if config in (None, earlier.config):
+    set_by_adapt: dict[str, Any] = {"any_start": earlier.config.any_start, "at_rest": earlier.config.at_rest}
+    if not config or replace(config, **set_by_adapt) == earlier.config:
         return earlier
-    assert config
     if config.method == earlier.config.method or not all(METHODS[c.method].has_field for c in (config, earlier.config)):
         raise InputError(
             f"{start} holds weights for another preset or other settings. Leave those out to go on from it"

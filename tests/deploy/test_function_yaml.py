@@ -15,7 +15,8 @@ CONFIG = yaml.safe_load((ROOT / "function.yaml").read_text())
 KNOWN = {  # keys that Nuclio 1.14 and CVAT 2.73 read, under each path that we use
     "": "metadata spec",
     "metadata": "name namespace labels annotations",
-    "metadata.annotations": "name type version spec min_pos_points min_neg_points startswith_box help_message",
+    "metadata.annotations": "name type version spec min_pos_points min_neg_points startswith_box help_message"
+    " startswith_box_optional",
     "spec": "description runtime handler eventTimeout readinessTimeoutSeconds build env resources triggers platform"
     " replicas minReplicas maxReplicas targetCPU volumes",
     "spec.build": "image baseImage directives commands noBaseImagesPull noCache offline",
@@ -50,6 +51,14 @@ def test_every_key_is_known(function):
 
 def test_the_default_deployment_is_the_top_level_file():
     assert Function().config() == CONFIG
+
+
+def test_one_box_key_is_set_and_it_follows_the_weights():
+    def keys(**choices):
+        return [key for key in Function(**choices).config()["metadata"]["annotations"] if key.startswith("startswith")]
+
+    assert (keys(), keys(needs_box=True)) == (["startswith_box_optional"], ["startswith_box"])
+    assert keys(method="delse", needs_box=True) == []
 
 
 def test_cvats_traps():

@@ -76,6 +76,44 @@ def test_malformed_drags_are_refused(function, drags, status):
     assert function.call(GOOD | {"drags": drags})[0] == status
 
 
+def test_no_box_is_needed(function):
+    assert function.call(GOOD | {"obj_bbox": []}) == (200, {"shapes": [], "polygons": []})
+    image, truth = ring_scene()
+    answer = function.call(request(image, RING_BOX, [(80, 80)]) | {"obj_bbox": []})[1]
+    assert np.any(masks(answer), axis=0)[truth].mean() > 0.95
+
+
+def test_polygons_are_fitted_unless_they_come_with_an_edit(function):
+    given = [{"exterior": [[42.125, 80], [70, 47], [103, 38], [103, 122], [70, 113]], "holes": []}]
+    asked = GOOD | {"obj_bbox": [], "polygons": given}
+    assert len(function.call(asked)[1]["polygons"][0]["exterior"]) > 10
+    (dragged,) = function.call(asked | {"drags": [{"from": [42, 80], "to": [40, 80]}]})[1]["polygons"]
+    assert (dragged["exterior"][0], dragged["exterior"][2:4]) == ([40, 80], given[0]["exterior"][2:4])
+    assert given[0] in function.call(asked | {"pos_points": [[160, 80]]})[1]["polygons"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_polygons_and_edits_get_an_answer_on_the_frame_or_a_refusal(function, seed):
+    rng = np.random.default_rng(seed)
+    rings = [
+        rng.normal(rng.uniform(-60, 300, 2), rng.choice([0.3, 30, 1e7]), (rng.integers(3, 9), 2)) for _ in range(3)
+    ]
+    points = rng.uniform(0, (240, 160), (4, 2)).tolist()
+    edit = [{}, {"pos_points": points[:2], "neg_points": points[2:]}, {"drags": [{"from": points[0], "to": points[1]}]}]
+    status, answer = function.call(
+        GOOD | {"polygons": [{"exterior": ring.tolist()} for ring in rings]} | edit[seed % 3]
+    )
+    assert status == 200 or "outside the 240 x 160 image" in answer["error"]
+    for polygon in answer.get("polygons", []):
+        assert np.min(polygon["exterior"]) >= -0.3 and np.all(np.array(polygon["exterior"]) <= (240.3, 160.3))
+
+
+def test_the_last_of_many_drags_still_lands(function):
+    drags = [{"from": [60 + step, 30], "to": [60 + step, 30 - step % 3]} for step in range(0, 100, 4)]
+    answer = function.call(GOOD | {"drags": drags})[1]
+    assert any(drags[-1]["to"] in polygon["exterior"] for polygon in answer["polygons"])
+
+
 def test_delse_answers_four_clicks_without_a_box(start):
     delse, asked = start(method="delse"), GOOD | {"obj_bbox": [], "pos_points": SPLIT_EXTREMES}
     found = masks(delse.call(asked)[1])
@@ -122,8 +160,10 @@ def test_odd_boxes_are_answered(function, box):
         (b"[" * 100_000, 400, "not JSON"),
         ([GOOD], 400, "JSON object"),
         ({"obj_bbox": GOOD["obj_bbox"]}, 400, "`image`"),
-        (GOOD | {"obj_bbox": None}, 422, "draw a box"),
-        (GOOD | {"obj_bbox": []}, 422, "draw a box"),
+        (GOOD | {"polygons": "round"}, 400, "polygons must be"),
+        (GOOD | {"polygons": [{"exterior": [[1, 2], [3, 4]]}]}, 400, "needs three"),
+        (GOOD | {"polygons": [{"exterior": [[1, 2]] * 5001}]}, 413, "vertices"),
+        (GOOD | {"polygons": [{"exterior": [[1, 2], [9, 4], [5, 9]]}], "pins": [3]}, 400, "a pin"),
         (GOOD | {"obj_bbox": [[1, 2]]}, 400, "two corners"),
         (GOOD | {"obj_bbox": [[1, 2], [3, "4"]]}, 400, "coordinate"),
         (GOOD | {"obj_bbox": [[500, 0], [600, 9]]}, 400, "outside"),

@@ -32,7 +32,7 @@ def post(port, body, **options):
 def test_it_is_the_same_handler(port, function):
     assert post(port, GOOD).json() == function.call(GOOD)[1]
     assert "bounds" in post(port, GOOD, headers={"user-agent": "CVAT/2.40.0"}).json()
-    assert post(port, GOOD | {"obj_bbox": []}).status_code == 422
+    assert post(port, GOOD | {"obj_bbox": [1]}).status_code == 400
 
 
 def test_clients_side_by_side_get_their_own_answers(port, function):

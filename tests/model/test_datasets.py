@@ -21,9 +21,9 @@ from splitgcn.training import prompting
 from splitgcn.training.datasets import shapes
 from splitgcn.training.datasets.augment import Augmentation, boxed, photographed
 from splitgcn.training.datasets.crops import GeneralCrops
-from splitgcn.training.datasets.drawings import drawing
+from splitgcn.training.datasets.drawings import Kinds, drawing
 from splitgcn.training.datasets.glyphs import Font
-from splitgcn.training.datasets.mixture import Mixture, Traits
+from splitgcn.training.datasets.mixture import Emphasis, Mixture, Traits
 from splitgcn.training.datasets.occlusion import _bar, occlude
 from splitgcn.training.datasets.patches import join, patch
 from splitgcn.training.datasets.scene import Scene
@@ -73,11 +73,19 @@ def test_each_shape_is_drawn_within_its_canvas(draw):
 
 def test_drawings_show_their_truth_and_many_have_holes():
     ground = split_scene()[0]
-    scenes = [drawing(120, lambda: ground, [Font(FONT)], np.random.default_rng(seed)) for seed in range(40)]
+    scenes = [
+        drawing(120, Kinds(0.1, 0), lambda: ground, [Font(FONT)], np.random.default_rng(seed)) for seed in range(40)
+    ]
     scenes = [scene for scene in scenes if (scene.mask > 0.5).any()]
     assert sum(holes(scene.mask > 0.5).sum() > 50 for scene in scenes) >= 10
     contrasts = [np.abs(s.image[s.mask > 0.5].mean(axis=0) - s.image[s.mask < 0.5].mean(axis=0)).max() for s in scenes]
     assert len(scenes) >= 36 and np.median(contrasts) > 40
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_markings_mean_the_area_that_they_bound(seed):
+    scene = drawing(120, Kinds(0, 1), lambda: split_scene()[0], [], np.random.default_rng(seed))
+    assert not holes(scene.mask > 0.5).any() and scene.mask.sum() > 1.3 * scene.alternative.sum()
 
 
 def test_a_crop_depends_on_its_number_alone_even_in_another_process_and_from_a_zip(coco, tmp_path):
@@ -92,7 +100,7 @@ def test_a_crop_depends_on_its_number_alone_even_in_another_process_and_from_a_z
 def test_objects_with_holes_come_more_often_than_by_chance(coco):
     plain, ring = read_instances(coco)
     traits = {id(plain): Traits(False, False, 3), id(ring): Traits.of(ring)}
-    mixture, rng = Mixture([[plain] * 1900 + [ring] * 100], traits), np.random.default_rng(0)
+    mixture, rng = Mixture([[plain] * 1900 + [ring] * 100], traits, Emphasis(holed=0.15)), np.random.default_rng(0)
     assert traits[id(ring)].holed and Traits.of(plain).split
     assert 0.14 < np.mean([mixture.draw(rng) is ring for _ in range(1000)]) < 0.35
 

@@ -43,7 +43,7 @@ def example(truth, belief):
 def test_a_small_network_overfits_split_shapes():
     torch.manual_seed(0)
     rng, steps = np.random.default_rng(0), 450
-    network = SplitGCN(Config(graph_width=32, graph_blocks=2, separator_layers=1))
+    network = SplitGCN(Config(at_rest=0.2, graph_width=32, graph_blocks=2, separator_layers=1))
     examples = [(*example(truth, belief), Truth(truth)) for truth, belief, _ in CASES]
     assert [len(rings.sizes) for _, rings, _ in examples] == [1, 1, 2, 2]  # each starts wrong
 

@@ -66,6 +66,17 @@ def test_clicks_and_drags_reuse_the_features(predictor):
     assert len(calls) == 1
 
 
+@pytest.mark.parametrize("scale", [1, 3])
+def test_the_network_itself_moves_the_whole_region_that_is_clicked(predictor, scale):
+    """Bending the outline around the click would change a few dozen pixels."""
+    body, left = ellipse((120, 80), (80, 45)), np.arange(240) < 100
+    image = painted([(body, (200, 50, 40)), (body & left, (240, 200, 60))])
+    image, body, head = (layer.repeat(scale, axis=0).repeat(scale, axis=1) for layer in (image, body, body & left))
+    box, click = np.multiply(SPLIT_BOX, scale), [(75 * scale, 80 * scale)]
+    assert iou(predictor.predict(image, box).mask(image.shape), body) > 0.95
+    assert iou(predictor.predict(image, box, negative=click).mask(image.shape), body & ~head) > 0.9
+
+
 def test_a_delse_outline_can_be_dragged_by_the_default_method_and_harms_nothing(predictor, delse):
     before = predictor.predict(IMAGE, SPLIT_BOX).to_json()
     moved = predictor.move_vertex(IMAGE, delse.predict(IMAGE, positive=SPLIT_EXTREMES), 0, 0, (150, 50))

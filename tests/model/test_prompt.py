@@ -57,6 +57,8 @@ def test_random_json_is_understood_or_refused():
             prompt = Prompt.parse(value(2), value(2), value(2)).within(FRAME)
         except InputError:
             continue
+        if prompt.box is None:
+            continue
         understood += 1
         assert np.all(prompt.box[1] - prompt.box[0] > 0.999)
         assert np.all(prompt.box >= 0) and np.all(prompt.box <= FRAME)

@@ -40,14 +40,12 @@ class Example(NamedTuple):
     extent: np.ndarray  # (2,) the crop's width and height in image pixels
 
 
-def photographed(
-    instance: Instance, donor: Instance, side: float, shares: Augmentation, rng: Generator, context: float = 0.4
-) -> Scene:
+def photographed(instance: Instance, donor: Instance, side: float, shares: Augmentation, rng: Generator) -> Scene:
     """The object in its picture, `side` pixels across, perhaps with something from `donor` pasted in."""
     changes = np.cumsum([shares.tethered, shares.occluded, shares.patched, shares.joined])
     change = ("tether", "occlude", "patch", "join", "none")[np.searchsorted(changes, rng.random())]
     working = max(side, min(instance.side, 2 * side, 128))  # paste at a finer scale, then shrink
-    scene = _turned(surroundings(instance, working, max(context, {"tether": 2, "join": 1}.get(change, 0))), shares, rng)
+    scene = _turned(surroundings(instance, working, {"tether": 2, "join": 1}.get(change, 0.4)), shares, rng)
     if not (scene.mask > 0.5).any():
         return scene
     if change == "tether":
@@ -76,13 +74,28 @@ def boxed(
     return _cropped(scene, _rephotographed(scene.image, shares, rng), replace(crop, size=size or crop.size), box)
 
 
-def unboxed(scene: Scene, size: int, shares: Augmentation, rng: Generator) -> Example | None:
-    """A window in which a click must find the object: the whole scene, or some of it that holds most of the object."""
-    box, corners = tight_box(scene.mask > 0.5), np.array([(0, 0), scene.size], float)
-    if rng.random() < 0.5:
-        corners += rng.uniform(0, 1, (2, 2)) * (box + 0.1 * (box[::-1] - box) - corners)
-    (left, top), (right, bottom) = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
-    return _cropped(scene, _rephotographed(scene.image, shares, rng), Crop(left, top, right, bottom, size), corners)
+def unboxed(
+    instance: Instance, others: list[Instance], size: int, shares: Augmentation, rng: Generator
+) -> Example | None:
+    """A window in which a click must find the object: much of its picture, or a few times its own width.
+
+    The alternative is one of `others`, which are in the same picture, so that the click alone tells which is meant.
+    """
+    frame = np.array(instance.picture.size[::-1])
+    if size > Config.small_crop or rng.random() < 0.3:
+        extent = frame * (1 if rng.random() < 0.6 else rng.uniform(0.6, 1, 2))
+    else:
+        extent = np.minimum(max(np.ptp(instance.box, axis=0).max() * rng.uniform(1.5, 7), 48), frame)
+    start = (instance.box.mean(axis=0) - extent * rng.uniform(0.3, 0.7, 2)).clip(0, frame - extent)
+    (left, top), (right, bottom) = start.astype(int).tolist(), (start + extent).astype(int).tolist()
+    window, crop = np.s_[top:bottom, left:right], Crop(left, top, right, bottom, size)
+    seen = [item for item in others if item.id != instance.id and crop.holds(item.box.mean(axis=0))] or [instance]
+    scene = Scene(
+        instance.picture.pixels()[window], instance.mask()[window], seen[rng.integers(len(seen))].mask()[window]
+    )
+    scene = _turned(scene.scaled(min(1, 1.5 * size / max(scene.size))), replace(shares, rotated=0), rng)
+    whole = np.array([(0, 0), scene.size], float)
+    return _cropped(scene, _rephotographed(scene.image, shares, rng), Crop(0, 0, *scene.size, size), whole)
 
 
 def published_example(instance: Instance, config: Config, rng: Generator) -> Example | None:

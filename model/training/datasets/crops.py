@@ -10,16 +10,19 @@ from numpy.random import Generator
 from torch.utils.data import Dataset
 
 from ...config import LARGE_SHARE, Config
-from ...data.instance import Instance
+from ...data.instance import Instance, Picture
 from ...errors import InputError
 from .augment import LEAST_PIXELS, Augmentation, Example, boxed, occluded, photographed, published_example, unboxed
-from .drawings import drawing
+from .drawings import Kinds, drawing
 from .glyphs import Font
-from .mixture import Mixture, Traits
+from .mixture import Emphasis, Mixture, Traits
 from .scene import Scene
 
 TRIES = 200  # to make a crop, before the objects count as too small
-DRAWN_SHARE = {"small": 0.1, "large": 0.2}  # of the crops of each size are generated drawings
+SMALL = Emphasis(split=0.2, coarse=2.3)  # people outline a small object as polygons do: generously, and without holes
+LARGE = Emphasis(holed=0.13, intricate=0.12)
+CROWDED_SHARE = 0.75  # of the windows without a box show a picture with several labelled objects
+DRAWN_SHARE = {"small": 0.12, "large": 0.2}  # of the crops of each size are generated drawings
 
 
 class EpochCrops(Dataset[Example]):
@@ -77,8 +80,14 @@ class GeneralCrops(Dataset[Example]):
         large = [[item for item in items if item.side >= 0.85 * self.least_large] for items in sets]
         exact = [[item for item in items if not item.coarse] for items in large]
         traits = {id(item): Traits.of(item) for items in sets for item in items}
-        self.small = Mixture(sets, traits)
-        self.large = Mixture(exact if 4 * sum(map(len, exact)) >= sum(map(len, large)) else large, traits)
+        self.small = Mixture(sets, traits, SMALL)
+        self.large = Mixture(exact if 4 * sum(map(len, exact)) >= sum(map(len, large)) else large, traits, LARGE)
+        self.by_picture: dict[Picture, list[Instance]] = {}
+        for item in itertools.chain(*sets):
+            self.by_picture.setdefault(item.picture, []).append(item)
+        self.crowded = Mixture(
+            [[i for i in items if len(self.by_picture[i.picture]) > 1] for items in sets], traits, Emphasis()
+        )
         self.donors = [item for items in self.large.sets or sets for item in items]
 
     def __getitem__(self, index: int) -> Example:
@@ -92,9 +101,8 @@ class GeneralCrops(Dataset[Example]):
     def _make(self, large: bool, has_box: bool, rng: Generator) -> Example | None:
         size = self.config.large_crop if large else self.config.small_crop
         if not has_box:
-            instance = (self.large if large and self.large.sets and rng.random() < 0.5 else self.small).draw(rng)
-            scene = photographed(instance, _any(self.donors, rng), instance.side, self.shares, rng, rng.uniform(1, 8))
-            return unboxed(scene, size, self.shares, rng)
+            instance = (self.crowded if self.crowded.sets and rng.random() < CROWDED_SHARE else self.small).draw(rng)
+            return unboxed(instance, self.by_picture[instance.picture], size, self.shares, rng)
         example = boxed(self._scene(large, rng), self.config, self.shares, rng, size)
         if example and large and example.extent.min() > 0.5 * size and rng.random() < 0.3:
             # A frame of many megapixels looks the same once it is shrunk to the crop.
@@ -105,7 +113,8 @@ class GeneralCrops(Dataset[Example]):
         donor, least = _any(self.donors, rng), self.least_large
         if rng.random() < DRAWN_SHARE["large" if large else "small"]:
             side = rng.uniform(0.5, 0.9) * self.config.large_crop if large else rng.uniform(0.35, 1.2) * least
-            scene = drawing(side, lambda: _any(self.donors, rng).picture.pixels(), self.fonts, rng)
+            kinds = Kinds() if large else Kinds(scans=0.25, marked_areas=0.45)
+            scene = drawing(side, kinds, lambda: _any(self.donors, rng).picture.pixels(), self.fonts, rng)
             return occluded(scene, donor, rng) if rng.random() < 0.08 and scene.mask.max() > 0.5 else scene
         instance = (self.large if large and self.large.sets else self.small).draw(rng)
         if large:

@@ -1,29 +1,39 @@
 """Generated pictures with exact truth: a shape or a glyph, plain or filled with a photograph, on some ground."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ...geometry.masks import holes
 from . import shapes
 from .glyphs import Font
 from .scene import Scene
 
-GLYPHS = 0.27  # the share of drawings that come from a font, where there are fonts
-SCANS = 0.12  # and that look like a medical scan
+GLYPHS = 0.27  # the share of the plain shapes that come from a font, where there are fonts
 ROOM = 1.3  # the picture's side, in sides of the shape's canvas
 
 Photographs = Callable[[], np.ndarray]  # a random one at each call
 
 
-def drawing(side: float, photographs: Photographs, fonts: Sequence[Font], rng: Generator) -> Scene:
+class Kinds(NamedTuple):
+    """The shares of the drawings that are no plain shapes."""
+
+    scans: float = 0.1
+    marked_areas: float = 0.1
+
+
+def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence[Font], rng: Generator) -> Scene:
     """A picture of one object of about `side` pixels across."""
     size, kind = round(1.25 * ROOM * side), rng.random()
-    if kind < SCANS:
+    if kind < kinds.scans:
         return _scan(size, photographs, rng)
+    if kind < kinds.scans + kinds.marked_areas:
+        return _marked_area(size, photographs, rng)
     ground = _surface(size, photographs, rng)
-    if fonts and kind < SCANS + GLYPHS:
+    if fonts and rng.random() < GLYPHS:
         font = fonts[int(rng.integers(len(fonts)))]
         glyph = _placed(font.glyph(size, rng), size, rng).astype(np.float32)
         mask = glyph[..., 3] / 255
@@ -54,6 +64,21 @@ def drawing(side: float, photographs: Photographs, fonts: Sequence[Font], rng: G
     return Scene(_blended(ground, _paint(ground, mask, photographs, rng), mask), mask)
 
 
+def _marked_area(size: int, photographs: Photographs, rng: Generator) -> Scene:
+    """Pale lines on a dull ground, which mean the area that they bound. The alternative is the lines themselves."""
+    lines = _shape(shapes.markings, size, rng)
+    enclosed = holes(lines > 0.02) | (lines > 0.02)
+    area = np.maximum(lines, cv2.erode(enclosed.view(np.uint8), np.ones((3, 3), np.uint8)))
+    dull = (rng.uniform(60, 190) + rng.normal(0, 14, 3)).astype(np.float32)
+    ground = dull + rng.uniform(0.05, 0.4) * (_surface(size, photographs, rng, plain=0.2) - 128)
+    if rng.random() < 0.5:
+        ground = _blended(ground, ground + rng.normal(0, 14, 3).astype(np.float32), area)
+    beside = np.roll(lines, size // 2, rng.integers(2)) * (1 - area) * (rng.random() < 0.4)
+    image = _blended(ground, ground + rng.uniform(15, 110), np.maximum(lines, beside))
+    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1)) + _noise(size, 1.5, rng.uniform(0, 4), rng)
+    return Scene(image.clip(0, 255), area, lines)
+
+
 def _scan(size: int, photographs: Photographs, rng: Generator) -> Scene:
     """A soft, gray blob with flecks in it, often within a wall and beside others like it."""
     mask = _shape(shapes.blob, size, rng)
@@ -69,7 +94,9 @@ def _scan(size: int, photographs: Photographs, rng: Generator) -> Scene:
     image = _blended(image, inner + (outer - inner) * flecks, mask) + _noise(size, size / 5, 10, rng)
     image = cv2.GaussianBlur(image, (0, 0), 0.5 + size * rng.uniform(0, 0.018))[..., None]
     image = image + _noise(size, rng.uniform(1, 3), rng.uniform(2, 14), rng)
-    return Scene(np.repeat(image if rng.random() < 0.7 else 255 - image, 3, axis=2).clip(0, 255), mask)
+    image = (image if rng.random() < 0.75 else 255 - image) * rng.uniform(0.3, 1)
+    generous = cv2.GaussianBlur(mask, (0, 0), size * rng.uniform(0.015, 0.05)) > 0.25  # as people trace a soft edge
+    return Scene(np.repeat(image, 3, axis=2).clip(0, 255), generous.astype(np.float32))
 
 
 def _shape(draw: Callable[[np.ndarray, Generator], None], size: int, rng: Generator) -> np.ndarray:

@@ -7,8 +7,16 @@ import numpy as np
 from ...data.instance import Instance
 from ...geometry.masks import count_parts, holes
 
-SHARES = {"split": 0.17, "holed": 0.13, "intricate": 0.12, "any": 0.58}  # of a data set's crops
 FEWEST = 100  # a kind with fewer objects gets no share of its own, or it would be learned by heart
+
+
+class Emphasis(NamedTuple):
+    """The first three are shares of a data set's crops."""
+
+    split: float = 0.17
+    holed: float = 0
+    intricate: float = 0
+    coarse: float = 1  # multiplies the weight of a data set of polygons
 
 
 class Traits(NamedTuple):
@@ -26,22 +34,24 @@ class Traits(NamedTuple):
 class Mixture:
     """Objects from several data sets. A set's share grows more slowly than its size, so that small ones count."""
 
-    def __init__(self, sets: list[list[Instance]], traits: dict[int, Traits]) -> None:
+    def __init__(self, sets: list[list[Instance]], traits: dict[int, Traits], emphasis: Emphasis) -> None:
         """`traits` has each object's, under its `id()`."""
         self.sets = [instances for instances in sets if instances]
-        self._weights = np.array([len(instances) for instances in self.sets]) ** 0.75
         self._kinds = [_by_kind(instances, [traits[id(item)] for item in instances]) for instances in self.sets]
+        shares = {"split": emphasis.split, "holed": emphasis.holed, "intricate": emphasis.intricate}
+        self._shares = shares | {"any": 1 - sum(shares.values())}
+        self._weights = np.array(
+            [len(items) ** 0.75 * (emphasis.coarse if items[0].coarse else 1) for items in self.sets]
+        )
 
     def draw(self, rng: np.random.Generator) -> Instance:
-        kinds = self._kinds[rng.choice(len(self.sets), p=self._weights / self._weights.sum())]
-        instances = kinds[rng.choice(list(SHARES), p=list(SHARES.values()))]
+        chosen = rng.choice(len(self.sets), p=self._weights / self._weights.sum())
+        kind = rng.choice(list(self._shares), p=list(self._shares.values()))
+        instances = self._kinds[chosen].get(kind, self.sets[chosen])
         return instances[rng.integers(len(instances))]
 
 
 def _by_kind(instances: list[Instance], traits: list[Traits]) -> dict[str, list[Instance]]:
     split, holed, intricacy = np.array(traits).T
     chosen = {"split": split > 0, "holed": holed > 0, "intricate": intricacy >= np.quantile(intricacy, 0.9)}
-    kinds = {
-        kind: [instances[i] for i in np.flatnonzero(mask)] for kind, mask in chosen.items() if mask.sum() >= FEWEST
-    }
-    return dict.fromkeys(SHARES, instances) | kinds
+    return {kind: [instances[i] for i in np.flatnonzero(mask)] for kind, mask in chosen.items() if mask.sum() >= FEWEST}

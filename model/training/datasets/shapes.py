@@ -114,6 +114,22 @@ def plant(canvas: np.ndarray, rng: Generator) -> None:
             _fill(canvas, stalk[place] + leaf * rng.uniform(0.5, 1) * blade @ np.array([(cos, sin), (-sin, cos)]))
 
 
+def markings(canvas: np.ndarray, rng: Generator) -> None:
+    """A closed line with others inside it, as on a pitch, a panel or a parking bay."""
+    outline, thickness = _closed_curve(rng), _between(0.012, 0.05, rng)
+    if rng.random() < 0.75:
+        outline = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (0.7, rng.uniform(0.3, 0.7))
+    half = np.abs(outline).max(axis=0) * (1 if len(outline) == 4 else 0.6)
+    _stroke(canvas, np.vstack([outline, outline[:1]]), thickness)
+    for _ in range(rng.integers(1, 5)):
+        at, reach = rng.choice([0, rng.uniform(0.3, 0.85)]), rng.choice([1, rng.uniform(0.5, 0.85)])
+        line = np.array([(at, -reach), (at, reach)])[:, :: rng.choice([1, -1])] * half
+        if rng.random() < 0.25:
+            line = (0.6 * at * half[0], 0) + rng.uniform(0.15, 0.45) * half.min() * _on_circle(TURN)
+        for mirror in (1, -1):
+            _stroke(canvas, mirror * line, thickness)
+
+
 def blob(canvas: np.ndarray, rng: Generator) -> None:
     """A rounded shape, as a cell, a lesion or an organ has."""
     _fill(canvas, _wobbly(rng))

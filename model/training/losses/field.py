@@ -16,7 +16,7 @@ from .motion import motion_loss, motion_target
 
 # What a missed pixel costs against an extra one in a small crop. People outline small objects generously, while
 # shrunken and model-labelled examples are tight.
-MISS_WEIGHT = 1.7
+MISS_WEIGHT = 1.9
 
 
 @dataclass(frozen=True)
