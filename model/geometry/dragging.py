@@ -17,6 +17,7 @@ from .rings import area, distances, edge_lengths
 
 REACHES = (1.5, 4.0)  # of the plain fall-offs that compete with the network's curve, in lengths of the drag
 FURTHEST = 1.5  # lengths of the drag: how far the network's curve may take the outline
+WIDEST = 8  # and how far from the vertex it may change it
 SPARSEST = 1 / 10  # of a ring's length: a neighbour that is further off does not follow a short drag
 
 
@@ -78,9 +79,12 @@ class Drag:
         return _pulled(self.points, self.sides, self.to, max(reach, 1.35 * max(nearby, default=0)))
 
     def _is_modest(self, moved: np.ndarray, length: float) -> bool:
-        """Whether the ring's neighbours follow, and no part of it moves much further than the dragged vertex did."""
-        old, new = shapely.linearrings(self.points), shapely.linearrings(moved)
-        return bool((moved != self.points)[[1, -1]].any()) and shapely.hausdorff_distance(old, new) <= FURTHEST * length
+        """Whether the nearest neighbours follow, distant ones stay, and none moves much further than `length`."""
+        changed = (moved != self.points).any(axis=1)
+        spread = distances(self.points[2:-1][changed[2:-1]], self.points[:1]).max(initial=0)
+        if not changed[[1, -1]].any() or spread > WIDEST * length:
+            return False
+        return shapely.hausdorff_distance(*map(shapely.linearrings, (self.points, moved))) <= FURTHEST * length
 
     def _spliced(self, curve: np.ndarray, tolerance: float) -> np.ndarray:
         gaps = distances(curve, self.to[None])[:, 0]

@@ -16,7 +16,7 @@ class Segmenter(ABC):
 
     def __init__(self, config: Config, runtime: Runtime) -> None:
         self.config, self.steps = config, runtime.steps
-        self.fields = Fields(self.steps)  # a method without a field network never asks it
+        self.fields = Fields(self.steps, config.any_start)  # a method without a field network never asks it
 
     @abstractmethod
     def segment(self, view: View) -> Rings:

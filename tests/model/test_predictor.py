@@ -77,6 +77,15 @@ def test_the_network_itself_moves_the_whole_region_that_is_clicked(predictor, sc
     assert iou(predictor.predict(image, box, negative=click).mask(image.shape), body & ~head) > 0.9
 
 
+@pytest.mark.parametrize("width", [7, 12, 30])
+def test_a_plain_ring_keeps_its_hole_even_after_a_click_on_its_edge(predictor, width):
+    radius = np.hypot(*(np.indices((1000, 1000)) - 499.5))
+    ring = (radius < 400) & (radius >= 400 - width)
+    image = np.where(ring[..., None], (200, 30, 30), (128, 128, 128)).astype(np.uint8)
+    for clicks in ([], [(500, 100 + width)], [(500, 100 + width), (899 - width, 500)]):
+        assert iou(predictor.predict(image, (100, 100, 900, 900), clicks).mask(image.shape), ring) > 0.75
+
+
 def test_a_delse_outline_can_be_dragged_by_the_default_method_and_harms_nothing(predictor, delse):
     before = predictor.predict(IMAGE, SPLIT_BOX).to_json()
     moved = predictor.move_vertex(IMAGE, delse.predict(IMAGE, positive=SPLIT_EXTREMES), 0, 0, (150, 50))

@@ -102,8 +102,8 @@ def test_both_methods_segment_and_serve_without_pytorch(tmp_path):
 @pytest.mark.parametrize(
     ("words", "extra"),
     [
-        (["segment", "a.png", "--device", "cuda"], "gpu"),
-        (["segment", "a.png", "--weights", "paper"], "gpu"),
+        (["segment", "a.png", "--positive", "9", "9", "--device", "cuda"], "gpu"),
+        (["segment", "a.png", "--positive", "9", "9", "--weights", "paper"], "gpu"),
         (["train", "data", "--out", "out"], "train"),
         (["finetune", "data", "--out", "out"], "train"),
     ],
