@@ -8,6 +8,11 @@ def best_successors(scores: np.ndarray) -> np.ndarray:
     favourites = scores.argmax(axis=1)
     if len(set(favourites.tolist())) == len(favourites):
         return favourites
+    gains = scores.astype(float) - scores.diagonal()[:, None]
+    for via in range(len(scores)):  # Floyd-Warshall: the diagonal ends above zero only if some cycle of trades gains
+        gains = np.maximum(gains, gains[:, via, None] + gains[via]).clip(max=1e30)
+    if gains.diagonal().max() <= 0:
+        return np.arange(len(scores))
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     return linear_sum_assignment(scores, maximize=True)[1]

@@ -5,6 +5,7 @@ import pytest
 import shapely
 from drawings import blob, square
 from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
 
 from splitgcn.config import Config
 from splitgcn.evaluation.metrics import iou
@@ -116,3 +117,9 @@ def test_long_edges_get_vertices_and_unwanted_rings_go():
     rings = Rings.of([square(0, 0, 20, 8), square(30, 0, 34, 4)])
     (ring,) = rings.relinked(np.array([0]), np.array([0]), np.array([True, False]), spacing=4).each()
     assert (len(ring), area(ring)) == (14, 160)
+
+
+def test_the_shortcuts_to_the_best_successors_agree_with_scipy(rng):
+    for lead in (0, 2, 4):
+        scores = rng.normal(size=(8, 8)) + lead * np.eye(8)
+        np.testing.assert_array_equal(best_successors(scores), linear_sum_assignment(scores, maximize=True)[1])
