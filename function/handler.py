@@ -12,6 +12,7 @@ from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError
 from splitgcn.geometry.dragging import Drag, nearest_vertex
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.polygons import on_frame
+from splitgcn.inference.fields import SHOWN
 from splitgcn.inference.predictor import Predictor
 from splitgcn.runtime.devices import count_gpus, cpu_threads
 
@@ -71,11 +72,12 @@ def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
         outline = predictor.refine(image, outline, prompt.positive, prompt.negative, key=frame.key)
     else:
         outline = on_frame(outline, (image.shape[1], image.shape[0]))
+    guided = GUIDED_DRAGS if len(prompt.clicks) <= SHOWN else 0  # each guided drag goes over the clicks again
     for count, (start, to) in enumerate(request.drags):
         if not outline.parts:
             break
         part, hole, vertex = nearest_vertex(outline, start)
-        if count < GUIDED_DRAGS:
+        if count < guided:
             outline = predictor.move_vertex(image, outline, part, vertex, to, hole=hole, key=frame.key)
         else:
             drag = Drag.of(outline, part, hole, vertex, to, image.shape[1::-1])
