@@ -119,6 +119,7 @@ def test_long_edges_get_vertices_and_unwanted_rings_go():
     assert (len(ring), area(ring)) == (14, 160)
 
 
+@pytest.mark.parametrize("rng", range(20), indirect=True)
 def test_the_shortcuts_to_the_best_successors_agree_with_scipy(rng):
     for lead in (0, 2, 4):
         scores = rng.normal(size=(8, 8)) + lead * np.eye(8)
