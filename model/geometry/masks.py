@@ -8,6 +8,11 @@ def tight_box(mask: np.ndarray) -> np.ndarray:
     return np.reshape(cv2.boundingRect(mask.astype(np.uint8)), (2, 2)).cumsum(axis=0, dtype=float)
 
 
+def box_side(mask: np.ndarray) -> float:
+    """The side of a square with the area of the mask's tight box."""
+    return float(np.sqrt(np.ptp(tight_box(mask), axis=0).prod()))
+
+
 def pieces(mask: np.ndarray) -> list[np.ndarray]:
     """The mask's 8-connected components."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8))

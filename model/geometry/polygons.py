@@ -1,5 +1,6 @@
 """Polygons that a caller gives, checked and repaired into an outline."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,14 +37,14 @@ def checked(outline: Outline) -> Outline:
         raise InputError("each of a polygon's rings must be a list of [x, y]")
     _check_size(len(rings), sum(map(len, rings)))
     parts = tuple(Part(_ring(part.exterior), tuple(map(_ring, part.holes))) for part in outline.parts)
-    outline = Outline(parts, outline.prompt, outline.pins)
+    outline = replace(outline, parts=parts)
     if outline.is_valid:
         return outline
     if _near_edges(outline.rings) > MAX_NEAR_EDGES:
         raise InputError("the polygons cross themselves too often to be repaired")
     if not (parts := repaired(outline).parts):
         raise InputError("the polygons enclose nothing")
-    return Outline(parts, outline.prompt, outline.pins)
+    return replace(outline, parts=parts)
 
 
 def on_frame(outline: Outline, frame: tuple[int, int]) -> Outline:
@@ -52,7 +53,7 @@ def on_frame(outline: Outline, frame: tuple[int, int]) -> Outline:
         return outline
     if not (parts := like(outline, outline.region.intersection(shapely.box(0, 0, *frame))).parts):
         raise InputError(f"the polygons lie outside the {frame[0]} x {frame[1]} image")
-    return Outline(parts, outline.prompt, outline.pins)
+    return replace(outline, parts=parts)
 
 
 def _check_size(rings: int, vertices: int) -> None:

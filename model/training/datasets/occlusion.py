@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ...data.instance import Instance
+from ...geometry.masks import box_side
 
 
 def occlude(
@@ -12,7 +13,7 @@ def occlude(
     """The image with something from `donor` in front, and what is left of `mask`, the object's share of each pixel."""
     rows, columns = np.nonzero(mask > 0.5)
     points = np.column_stack([columns, rows])
-    side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
+    side = box_side(mask > 0.5)
     source = donor.picture.pixels()
     kind = rng.random()
     if kind < 0.1:

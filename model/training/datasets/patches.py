@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...data.instance import Instance
-from ...geometry.masks import tight_box
+from ...geometry.masks import box_side, tight_box
 from .occlusion import cutout
 from .scene import Scene
 
@@ -15,7 +15,7 @@ from .scene import Scene
 def patch(scene: Scene, donor: Instance, rng: np.random.Generator) -> Scene:
     """The scene with a part of its object in other colours. The alternative is the object without that part."""
     points = np.argwhere(scene.mask > 0.5)[:, ::-1]
-    side = float(np.sqrt(np.prod(np.ptp(points, axis=0) + 1)))
+    side = box_side(scene.mask > 0.5)
     region = cv2.GaussianBlur(_region(scene.mask.shape, rng.choice(points), side, rng), (0, 0), 0.6) * scene.mask
     if not 0.03 < region.sum() / scene.mask.sum() < 0.6:
         return scene

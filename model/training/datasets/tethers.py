@@ -3,13 +3,15 @@
 import cv2
 import numpy as np
 
+from ...geometry.masks import box_side
+
 SHIFT = 4  # bits of sub-pixel precision
 
 
 def tether(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The image with lines that lead away from the object, and `mask`, its share of each pixel, with them added."""
     points = np.argwhere(mask > 0.5)[:, ::-1]
-    side = np.sqrt(np.prod(np.ptp(points, axis=0) + 1))
+    side = box_side(mask > 0.5)
     lines, heading, length = np.zeros(mask.shape, np.uint8), rng.uniform(0, 2 * np.pi), side * rng.uniform(0.7, 2.2)
     for angle in heading + rng.normal(0, 0.25, rng.integers(1, 5)):
         start = rng.choice(points)
