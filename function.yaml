@@ -14,7 +14,8 @@ metadata:
       group them, or they export as separate objects.
 
 spec:
-  description: Polygons from a box and clicks, one for each part of an object
+  # The plugin knows this project's functions by the description's first word.
+  description: "Split-GCN: polygons from a box and clicks, one for each part of an object"
   runtime: python:3.11
   handler: handler:handler
   eventTimeout: 100s

@@ -8,16 +8,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
 from splitgcn.errors import InputError
+from splitgcn.geometry.bridges import cvat_points
 from splitgcn.geometry.outline import Outline
-from splitgcn.geometry.region import to_outline
-from splitgcn.geometry.rings import bridged
 from splitgcn.images import write_image
 from splitgcn.inference.predictor import Predictor
+from splitgcn.inference.rectangles import outline_in
 from splitgcn.overlay import overlay
 
 from .pending import SOURCE, pending
@@ -87,22 +86,6 @@ def survey(task: Task) -> tuple[Counter[str], dict[int, list[Json]]]:
     return counts, work
 
 
-def outline_in(predictor: Predictor, image: np.ndarray, rectangle: Json) -> Outline:
-    """The object in a rectangle. A rotated one is turned upright with its surroundings, and its answer turned back."""
-    corners, frame = np.reshape(rectangle["points"], (2, 2)), (image.shape[1], image.shape[0])
-    centre, sides = corners.mean(axis=0), np.ptp(corners, axis=0)
-    if rectangle["rotation"] % 180 == 0:
-        return predictor.predict(image, corners) if np.all((corners[0] < frame) & (corners[1] > 0)) else Outline(())
-    size = np.ceil(np.minimum(1.4 * sides + 6, 2 * max(frame))).astype(int)
-    angle = np.radians(rectangle["rotation"])
-    turn = np.array([(np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))])
-    to_image = np.column_stack([turn, centre - 0.5 + turn @ (0.5 - size / 2)])  # between pixel centres
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    upright = cv2.warpAffine(image, to_image, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    outline = predictor.predict(upright, [(size - sides) / 2, (size + sides) / 2])
-    return to_outline([(ring - size / 2) @ turn.T + centre for ring in outline.rings], np.empty((0, 3)), frame)
-
-
 def _outlined(task: Task, predictor: Predictor, work: dict[int, list[Json]]) -> Iterator[tuple[int, Future[Started]]]:
     """Each frame in turn, decoded once, while the next ones are under way."""
     if predictor.takes_extremes:
@@ -111,7 +94,8 @@ def _outlined(task: Task, predictor: Predictor, work: dict[int, list[Json]]) -> 
 
     def start(frame: int) -> Started:
         image = task.picture(frame).pixels()
-        return image, [workers.submit(outline_in, predictor, image, rectangle) for rectangle in work[frame]]
+        boxes = ((np.reshape(shape["points"], (2, 2)), shape["rotation"]) for shape in work[frame])
+        return image, [workers.submit(outline_in, predictor, image, *box) for box in boxes]
 
     coming = ((frame, fetcher.submit(start, frame)) for frame in work)
     try:
@@ -128,7 +112,7 @@ def _polygons(rectangle: Json, outline: Outline, new_group: Callable[[], int]) -
     """One for each part, in the rectangle's group, or in a new one if there are several."""
     shared = {key: rectangle[key] for key in KEPT} | {"type": "polygon", "source": SOURCE}
     shared["group"] = rectangle["group"] or (new_group() if len(outline.parts) > 1 else 0)
-    return [shared | {"points": bridged(part.rings).astype(float).ravel().tolist()} for part in outline.parts]
+    return [shared | {"points": cvat_points(part)} for part in outline.parts]
 
 
 def _signature(shape: Json) -> tuple[int, tuple[float, ...]]:

@@ -12,12 +12,15 @@ from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError
 from splitgcn.geometry.dragging import Drag, nearest_vertex
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.polygons import on_frame
+from splitgcn.geometry.simplifying import simplified
 from splitgcn.inference.fields import SHOWN
 from splitgcn.inference.predictor import Predictor
+from splitgcn.inference.rectangles import outline_in
 from splitgcn.runtime.devices import count_gpus, cpu_threads
 
-from .request import Frame, Frames, Request
-from .response import respond
+from . import plugin
+from .request import Frame, Frames, Request, read_body
+from .response import Answer, respond
 from .settings import Settings, find_version
 
 if TYPE_CHECKING:
@@ -47,26 +50,39 @@ def init_context(context: Context, settings: Settings | None = None) -> None:
 
 
 def handler(context: Context, event: Event) -> Response:
-    state, started = context.user_data, time.perf_counter()
+    state, started, options = context.user_data, time.perf_counter(), None
     try:
-        request = Request.parse(event.body, extremes=state.predictor.takes_extremes)
-        frame = state.frames.get(request.image)
-        outline = _outline(state.predictor, request, frame)
-        cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
-        answer = respond(outline, outline.prompt or request.prompt, frame.pixels.shape, state.settings.output, cvat)
+        body = read_body(event.body)
+        options = plugin.options_in(body)
+        request = Request.parse(body | (options or {}), extremes=state.predictor.takes_extremes)
+        answer = _answer(state.predictor, request, state.frames.get(request.image))
+        if options is None:
+            cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
+            reply = respond(answer, state.settings.output, cvat)
+        else:
+            reply = plugin.respond(answer, options, state.settings.output)
     except InputError as error:
-        return refuse(context, error)
+        return refuse(context, error, to_plugin=options is not None)
     except MemoryError as error:
         context.logger.error_with("Out of memory", device=state.predictor.device, reason=str(error))
-        return _json(context, {"error": "out of memory"}, 507)
-    context.logger.debug_with("Answered", parts=len(outline.parts), ms=round(1000 * (time.perf_counter() - started)))
-    return _json(context, answer, 200)
+        return _failure(context, "out of memory", 507, to_plugin=options is not None)
+    milliseconds = round(1000 * (time.perf_counter() - started))
+    context.logger.debug_with("Answered", parts=len(answer.outline.parts), ms=milliseconds)
+    return _json(context, reply, 200)
+
+
+def _answer(predictor: Predictor, request: Request, frame: Frame) -> Answer:
+    outline, shape = _outline(predictor, request, frame), frame.pixels.shape
+    prompt = outline.prompt or request.prompt
+    return Answer(outline, simplified(outline, request.tolerance, prompt.clicks, (shape[1], shape[0])), prompt, shape)
 
 
 def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
     """The answer to the box and the clicks, or the given polygons after the clicks; then each drag in turn."""
     image, prompt, outline = frame.pixels, request.prompt, request.outline
-    if outline is None:
+    if request.rotation and prompt.box is not None:
+        outline = outline_in(predictor, image, prompt.box, request.rotation)
+    elif outline is None:
         outline = predictor.answer(image, prompt, frame.key)
     elif len(prompt.clicks) or not request.drags:
         outline = predictor.refine(image, outline, prompt.positive, prompt.negative, key=frame.key)
@@ -85,10 +101,14 @@ def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
     return outline
 
 
-def refuse(context: Context, error: InputError) -> Response:
+def refuse(context: Context, error: InputError, *, to_plugin: bool = False) -> Response:
     status = STATUSES.get(type(error), 400)
     context.logger.warn_with("Refused a request", status=status, reason=str(error))
-    return _json(context, {"error": str(error)}, status)
+    return _failure(context, str(error), status, to_plugin=to_plugin)
+
+
+def _failure(context: Context, reason: str, status: int, *, to_plugin: bool) -> Response:
+    return _json(context, plugin.failure(reason), 200) if to_plugin else _json(context, {"error": reason}, status)
 
 
 def _json(context: Context, value: Any, status: int) -> Response:

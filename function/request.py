@@ -18,6 +18,7 @@ MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20
 MAX_DRAGS = 100
 MAX_PINS = 1000
+MAX_TOLERANCE = 100
 FRAME_CACHE_BYTES = 128 * 2**20
 
 
@@ -27,18 +28,11 @@ class Request:
     prompt: Prompt
     drags: list[tuple[np.ndarray, np.ndarray]]  # from and to
     outline: Outline | None = None  # as it stands, where the request has `polygons`
+    tolerance: float = 0  # pixels
+    rotation: float = 0  # of the box, in degrees
 
     @classmethod
-    def parse(cls, body: Any, *, extremes: bool = False) -> Self:
-        """From an event's body, which Nuclio has parsed only if the content type was exactly `application/json`."""
-        if isinstance(body, bytes):
-            check_size(len(body))
-            try:
-                body = orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-            except orjson.JSONDecodeError as error:
-                raise InputError(f"the body is not JSON: {error}") from None
-        if not isinstance(body, dict):
-            raise InputError("the body must be a JSON object")
+    def parse(cls, body: dict[str, Any], *, extremes: bool = False) -> Self:
         if not isinstance(image := body.get("image"), str) or not image:
             raise InputError("`image` must be the frame in base64")
         if len(image) > MAX_IMAGE_BYTES * 4 // 3:
@@ -48,9 +42,34 @@ class Request:
         ]
         box, *clicks, drags = (() if value in (None, []) else value for value in given)
         if body.get("polygons") in (None, []):
-            return cls(image, Prompt.parse(None if box == () else box, *clicks, extremes=extremes), _drags(drags))
-        outline = replace(parse_polygons(body["polygons"]), pins=_pins(body.get("pins")))
-        return cls(image, Prompt.parse(None, *clicks), _drags(drags), outline)
+            outline, prompt = None, Prompt.parse(None if box == () else box, *clicks, extremes=extremes)
+        else:
+            outline = replace(parse_polygons(body["polygons"]), pins=_pins(body.get("pins")))
+            prompt = Prompt.parse(None, *clicks)
+        rotation = _number(body, "rotation", -360, 360)
+        if rotation and (prompt.box is None or len(prompt.clicks) or extremes):
+            raise InputError("`rotation` is for a box without clicks")
+        return cls(image, prompt, _drags(drags), outline, _number(body, "tolerance", 0, MAX_TOLERANCE), rotation)
+
+
+def read_body(body: Any) -> dict[str, Any]:
+    """An event's body, which Nuclio has parsed only if the content type was exactly `application/json`."""
+    if isinstance(body, bytes):
+        check_size(len(body))
+        try:
+            body = orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+        except orjson.JSONDecodeError as error:
+            raise InputError(f"the body is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise InputError("the body must be a JSON object")
+    return body
+
+
+def _number(body: dict[str, Any], key: str, least: float, most: float) -> float:
+    value = 0 if body.get(key) is None else body[key]
+    if not isinstance(value, int | float) or isinstance(value, bool) or not least <= value <= most:
+        raise InputError(f"`{key}` must be a number from {least} to {most}")
+    return value
 
 
 def _pins(points: Any) -> tuple[tuple[float, ...], ...]:

@@ -1,37 +1,50 @@
 """An outline in the form that a given CVAT release understands."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from splitgcn.geometry.bridges import bridged
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.prompt import Prompt
 from splitgcn.geometry.raster import Patch, rasterise
-from splitgcn.geometry.rings import bridged
 
 from .canvas import part_masks
 from .settings import SHAPES_SINCE, Version
 
 
-def respond(outline: Outline, prompt: Prompt, shape: tuple[int, ...], output: str, cvat: Version | None) -> Any:
-    """The response's JSON value. An unknown `cvat` counts as a recent one."""
-    if cvat is None or cvat >= SHAPES_SINCE:
-        if output == "mask":
-            patches = [rasterise(outline.rings, shape)]
-        else:
-            patches = [patch for part in outline.parts for patch in part_masks(part, prompt, shape)]
-        shapes = [{"type": "mask", "points": run_lengths(p), "attributes": []} for p in patches if p.mask.any()]
-        return {"shapes": shapes, "polygons": outline.to_json()}
+class Answer(NamedTuple):
+    outline: Outline
+    simple: Outline  # the outline at the request's tolerance
+    prompt: Prompt
+    shape: tuple[int, ...]  # the frame's
 
-    points = bridged(outline.rings).astype(float).round(3).tolist()
+
+def respond(answer: Answer, output: str, cvat: Version | None) -> Any:
+    """The response's JSON value. An unknown `cvat` counts as a recent one."""
+    outline, simple, _, shape = answer
+    if cvat is None or cvat >= SHAPES_SINCE:
+        return {"shapes": mask_shapes(answer, output), "polygons": simple.to_json()}
+
+    points = bridged(simple.rings).astype(float).round(3).tolist()
     if cvat < (2, 3):
         return points
-    answer, patch = {"points": points, "polygons": outline.to_json()}, rasterise(outline.rings, shape)
+    reply, patch = {"points": points, "polygons": simple.to_json()}, rasterise(outline.rings, shape)
     if cvat < (2, 4, 4):
-        return answer | {"mask": patch.on_frame(shape).view(np.uint8)}
+        return reply | {"mask": patch.on_frame(shape).view(np.uint8)}
     mask, bounds = _trimmed(patch) if patch.mask.any() else (np.zeros((1, 1), np.uint8), [0, 0, 0, 0])
-    return answer | {"mask": mask, "bounds": bounds}
+    return reply | {"mask": mask, "bounds": bounds}
+
+
+def mask_shapes(answer: Answer, output: str) -> list[dict[str, Any]]:
+    """One exact mask, or for the output `polygons` one for each part that CVAT can trace."""
+    outline, _, prompt, shape = answer
+    if output == "mask":
+        patches = [rasterise(outline.rings, shape)]
+    else:
+        patches = [patch for part in outline.parts for patch in part_masks(part, prompt, shape)]
+    return [{"type": "mask", "points": run_lengths(patch), "attributes": []} for patch in patches if patch.mask.any()]
 
 
 def run_lengths(patch: Patch) -> list[int]:

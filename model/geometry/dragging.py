@@ -18,6 +18,7 @@ from .rings import area, distances, edge_lengths
 REACHES = (1.5, 4.0)  # of the plain fall-offs that compete with the network's curve, in lengths of the drag
 FURTHEST = 1.5  # lengths of the drag: how far the network's curve may take the outline
 WIDEST = 8  # and how far from the vertex it may change it
+PINNED = 0.01  # a vertex this near to a pin is the one that was dragged there, but for rounding
 SPARSEST = 1 / 10  # of a ring's length: a neighbour that is further off does not follow a short drag
 
 
@@ -51,7 +52,7 @@ class Drag:
     @cached_property
     def sides(self) -> list[np.ndarray]:
         """Going forwards and going backwards: the indices in `points` up to the first vertex that must stay."""
-        stays = distances(self.points, np.reshape(self.outline.pins, (-1, 2))).min(axis=1, initial=1) == 0
+        stays = distances(self.points, np.reshape(self.outline.pins, (-1, 2))).min(axis=1, initial=1) < PINNED
         stays[[0, len(stays) // 2]] = False, True
         orders = (way * np.arange(len(stays)) % len(stays) for way in (1, -1))
         return [order[: stays[order].argmax() + 1] for order in orders]

@@ -14,7 +14,11 @@ SPECK = 0.002  # of the object's area; an unclicked part or hole under this goes
 
 def to_outline(rings: list[np.ndarray], clicks: np.ndarray, frame: tuple[int, int]) -> Outline:
     """`rings` and `clicks`, `(K, 3)`, are in the pixels of a frame of `(width, height)`."""
-    region = honouring(_without_specks(enclosed(rings), clicks).simplify(TOLERANCE), clicks)
+    return on_grid(honouring(_without_specks(enclosed(rings), clicks).simplify(TOLERANCE), clicks), frame)
+
+
+def on_grid(region: BaseGeometry, frame: tuple[int, int]) -> Outline:
+    """What lies on the frame, with its vertices rounded so that it stays valid."""
     if not region.is_empty:
         region = shapely.intersection(region, shapely.box(0, 0, *frame), grid_size=GRID)
     return Outline.of(polygons_in(region))

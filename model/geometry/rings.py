@@ -3,7 +3,6 @@
 A ring around a part has a positive area by the shoelace formula, and a ring around a hole a negative one.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -117,15 +116,6 @@ def _zero_contours(axis: np.ndarray, field: np.ndarray) -> list[np.ndarray]:
     (rows, columns), _ = around(field > 0, margin=1)
     lines = contourpy.contour_generator(axis[columns], axis[rows], field[rows, columns], line_type="Separate").lines(0)
     return list(map(np.asarray, lines))
-
-
-def bridged(rings: Sequence[np.ndarray]) -> np.ndarray:
-    """Parts and holes as one polygon, tied together by bridges of no width."""
-    joined = rings[0] if rings else np.empty((0, 2))
-    for ring in rings[1:]:
-        start, nearest = divmod(int(distances(ring, joined).argmin()), len(joined))
-        joined = np.vstack([joined[: nearest + 1], ring[start:], ring[: start + 1], joined[nearest:]])
-    return joined
 
 
 def distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
