@@ -9,9 +9,9 @@ metadata:
     min_neg_points: "0"
     startswith_box_optional: "true"  # CVAT takes any text here as true, "false" included
     help_message: >-
-      Turn on "Convert masks to polygons". Click the object or draw a box around it, then left-click what is
-      missing and right-click what is too much. Each part becomes its own polygon: press G and select the parts to
-      group them, or they export as separate objects.
+      Click the object or draw a box around it, then left-click what is missing and right-click what is too much.
+      Each part becomes its own polygon. Without the Split-GCN plugin, turn on "Convert masks to polygons" first, and
+      group the parts with G.
 
 spec:
   # The plugin knows this project's functions by the description's first word.
@@ -20,6 +20,10 @@ spec:
   handler: handler:handler
   eventTimeout: 100s
   readinessTimeoutSeconds: 120
+
+  securityContext:
+    runAsUser: 65534  # nobody
+    runAsGroup: 65534
 
   build:
     baseImage: splitgcn-base:gpu  # built from the Dockerfile

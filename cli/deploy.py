@@ -1,4 +1,4 @@
-"""The `deploy` and `doctor` commands."""
+"""The `deploy`, `undeploy` and `doctor` commands."""
 
 import shlex
 import shutil
@@ -8,16 +8,19 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from splitgcn.deploy import rollout
-from splitgcn.deploy.doctor import Finding, check_function, check_machine, check_port
-from splitgcn.deploy.host import Host
-from splitgcn.deploy.staging import DEFAULT_NAME, Function, check_name, stage
+from splitgcn.config import Config
+from splitgcn.deploy import plugin, rollout, store
+from splitgcn.deploy.doctor import Finding, check_function, check_machine, check_plugin, check_port, check_reply
+from splitgcn.deploy.host import CVAT, DASHBOARD, Host
+from splitgcn.deploy.probe import probe
+from splitgcn.deploy.staging import DEFAULT_NAME, Function, check_name, parse_environment, stage
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 from splitgcn.runtime import onnx_graphs
 from splitgcn.runtime.weights import read_weights
 
 from .options import AddCommand, add_output_option, add_weights
+from .plugin import INSTALLED
 
 START_SECONDS = 60  # for Docker's health check to pass, after nuctl has seen the function ready
 
@@ -29,7 +32,11 @@ def register(add: AddCommand) -> None:
     flavour.add_argument("--cpu", action="store_true", help="an image without PyTorch or CUDA")
     command.add_argument("--name", help="another name deploys beside the first function (default: the method's)")
     command.add_argument("--port", type=int, help="default: the one it had, or the first free one from 31710")
+    command.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help="a setting of the function")
+    command.add_argument("--no-plugin", action="store_true", help="leave CVAT's page as it is")
     command.add_argument("--dry-run", action="store_true", help="stage the folder and print the commands")
+
+    add(undeploy).add_argument("--name", default=DEFAULT_NAME, help="the function to remove")
 
     command = add(doctor)
     command.add_argument("--name", default=DEFAULT_NAME, help="the function to check")
@@ -37,36 +44,47 @@ def register(add: AddCommand) -> None:
 
 
 def deploy(args: Namespace) -> None:
-    """Build the function and start it beside the CVAT on this machine."""
-    weights = read_weights(args.weights, args.method)
+    """Build the function and start it beside the CVAT on this machine, with the plugin."""
+    weights, host = read_weights(args.weights, args.method), Host()
     onnx_graphs.check(weights)
-    method = METHODS[weights.config.method].interactor
-    args.name = method if args.name is None else args.name
-    check_name(args.name)
-    host = Host()
-    gpu = args.gpu or (not args.cpu and host.has_gpu)
-    port = rollout.choose_port(host, args.name, args.port)
-    needs_torch, needs_box = not onnx_graphs.serve(weights.config), not weights.config.any_start
-    function = Function(args.name, gpu, args.output or Function.output, port, method, needs_torch, needs_box)
-    if _report([*check_machine(host, gpu), *check_port(host, args.name, port)]) and not args.dry_run:
+    function = _function(args, weights.config, host)
+    findings = [*check_machine(host, function.gpu), *check_port(host, function.name, function.port)]
+    if _report(findings) and not args.dry_run:
         raise InputError("nothing was deployed")
 
+    with_plugin = not args.no_plugin and bool(plugin.labels(host) and host.network)
     folder = Path(tempfile.mkdtemp(prefix="splitgcn-"))
-    keep = False
     try:
         stage(function, weights, folder)
-        commands = rollout.commands(host, function, folder)
-        if keep := args.dry_run:
+        commands = rollout.commands(host, function, folder) + (plugin.install(host, folder) if with_plugin else [])
+        if args.dry_run:
             print(f"Staged in {folder}. A real run does this:", *map(shlex.join, commands), sep="\n")
             return
-        for command in commands:
-            rollout.run(command)
+        rollout.run(commands)
     finally:
-        if not keep:
+        if not args.dry_run:
             shutil.rmtree(folder)
-    if _report(check_function(_once_started(args.name), args.name)):
-        raise InputError("the function was deployed, but does not answer CVAT")
-    print(f"{args.name} answered a test request. Reload CVAT, and find it under AI Tools > Interactors.")
+    if host.through_dashboard:
+        store.address_by_name(host, function.name)
+
+    if with_plugin:
+        print(INSTALLED)
+    host = _once_started(function.name)
+    _report([] if args.no_plugin else check_plugin(host))
+    if not (answered := _try(host, function.name)):
+        raise InputError("the function was deployed, but is not in order")
+    print(f"{answered}. Reload CVAT, and find it under AI Tools > Interactors.")
+
+
+def undeploy(args: Namespace) -> None:
+    """Remove a function from the CVAT on this machine."""
+    check_name(args.name)
+    if _report(check_machine(host := Host(), gpu=False)):
+        raise InputError("nothing was removed")
+    if not (commands := rollout.removal(host, args.name)):
+        raise InputError(f"there is no function {args.name}")
+    rollout.run(commands)
+    print(f"Removed {args.name}.")
 
 
 def doctor(args: Namespace) -> None:
@@ -75,12 +93,38 @@ def doctor(args: Namespace) -> None:
     host = Host()
     container = host.containers.get(host.container_name(args.name))
     gpu = args.gpu or bool(container and container.environment.get("SPLITGCN_DEVICE") == "cuda")
-    findings = list(check_machine(host, gpu))
-    if host.network:
-        findings += check_function(host, args.name)
-    if _report(findings):
+    blocked, answered = _report(check_machine(host, gpu)), None
+    if host.running(CVAT) and host.running(DASHBOARD) and host.network:
+        _report(check_plugin(host))
+        answered = _try(host, args.name)
+    if blocked or not answered:
         raise InputError("the checks failed")
-    print(f"All is well: {args.name} answered a test request from CVAT's container.")
+    print(f"All is well: {answered}.")
+
+
+def _function(args: Namespace, config: Config, host: Host) -> Function:
+    method = METHODS[config.method].interactor
+    check_name(name := method if args.name is None else args.name)
+    return Function(
+        name,
+        gpu=args.gpu or (not args.cpu and host.has_gpu),
+        output=args.output or Function.output,
+        port=rollout.choose_port(host, name, args.port),
+        method=method,
+        needs_torch=not onnx_graphs.serve(config),
+        needs_box=not config.any_start,
+        environment=parse_environment(args.env),
+    )
+
+
+def _try(host: Host, name: str) -> str | None:
+    """Print what is wrong with a function, or else give a sentence that says what answered."""
+    if _report(check_function(host, name)):
+        return None
+    reply = probe(host, name, min(host.containers[host.container_name(name)].ports, default=None))
+    if _report(check_reply(host, name, reply)):
+        return None
+    return f"{name} answered a test request from CVAT's container" + (f", on {reply.device}" if reply.device else "")
 
 
 def _once_started(name: str) -> Host:

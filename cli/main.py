@@ -1,14 +1,15 @@
 """The `splitgcn` command."""
 
 import logging
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from splitgcn import __version__
-from splitgcn.errors import InputError
+from splitgcn.errors import DeviceError, InputError
 
-from . import cvat, deploy, package, predict, serve, train
+from . import cvat, deploy, package, plugin, predict, serve, train
 
 EXTRAS = dict.fromkeys(["cvat_sdk", "fontTools", "matplotlib", "pycocotools", "torch", "torchvision", "tqdm"], "train")
 EXTRAS |= dict.fromkeys(["onnx", "onnxscript"], "dev")
@@ -24,16 +25,17 @@ def main(argv: list[str] | None = None) -> int:
         command.set_defaults(run=run)
         return command
 
-    for module in (predict, serve, deploy, cvat, train, package):
+    for module in (predict, serve, deploy, plugin, cvat, train, package):
         module.register(add)
     args = parser.parse_args(argv)
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # or PyTorch wants a C compiler for a GPU
     logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
     logging.getLogger("splitgcn").setLevel(logging.INFO)
     logging.getLogger("splitgcn").propagate = False
     try:
         args.run(args)
-    except (InputError, OSError) as error:
-        return _failed(str(error))
+    except (InputError, DeviceError, MemoryError, OSError) as error:
+        return _failed(str(error) or "out of memory")
     except ModuleNotFoundError as error:
         if not (extra := EXTRAS.get(str(error.name).partition(".")[0])):
             raise

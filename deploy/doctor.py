@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from splitgcn.function.settings import SHAPES_SINCE, Version
 
-from .host import CVAT, DASHBOARD, Host
-from .probe import probe
+from . import plugin
+from .host import CVAT, DASHBOARD, Container, Host, gate_name
+from .probe import Reply
+from .staging import DEFAULT_NAME, INTERACTORS, METHOD_LABEL
 
+EVERY_INTERFACE = {"0.0.0.0", "::"}
 COMPOSE = "docker compose -f docker-compose.yml -f components/serverless/docker-compose.serverless.yml up -d"
 
 
@@ -51,25 +54,58 @@ def check_port(host: Host, function: str, port: int | None) -> Iterator[Finding]
 
 
 def check_function(host: Host, function: str) -> Iterator[Finding]:
-    """Whether the deployed function answers CVAT, and if not, why."""
-    container, again = host.containers.get(host.container_name(function)), f"splitgcn deploy --name {function}"
+    """Whether the deployed function can be called, as far as Docker tells."""
+    container, gate = host.containers.get(host.container_name(function)), gate_name(function)
     if container is None:
-        yield Finding(f"The function {function} is not deployed.", f"Run: {again}")
+        yield Finding(f"The function {function} is not deployed.", f"Run: {_deploy_command(function)}")
         return
-    port, logs = min(container.ports, default=None), f"docker logs {container.name}"
-    found = list(check_port(host, function, port))
-    if host.network not in container.networks:
-        cause = f"The function is on the network {', '.join(container.networks)}, but CVAT is on {host.network}."
-        found.append(Finding(cause, f"Run again, with the options that you used: {again}"))
-    if not port and not host.through_dashboard:
-        cause = "The function has no fixed port, so CVAT cannot reach it, or will lose it at the next reboot."
-        found.append(Finding(cause, f"Run again, with the options that you used: {again}"))
+    port, again = min(container.ports, default=None), _again(container, function)
+    yield from check_port(host, function, port)
     if container.state != "running":
-        found.append(Finding(f"The function is not ready: it is {container.state}.", f"Read the reason with: {logs}"))
-    if not found and (reason := probe(host, function, port)):
-        remedy = f"Read: {logs}. If the request is not there, a firewall blocks CVAT's network from the port."
-        found.append(Finding(f"A test request from CVAT's container failed. {reason}", remedy))
-    yield from found
+        remedy = f"Read the reason with: docker logs {container.name}. If it was stopped: docker start {container.name}"
+        yield Finding(f"The function is not ready: it is {container.state}.", remedy)
+    elif host.through_dashboard and host.network not in container.networks:
+        cause = f"The function is on the network {', '.join(container.networks)}, but CVAT is on {host.network}."
+        yield Finding(cause, again)
+    elif not host.through_dashboard and not port:
+        yield Finding("The function has no fixed port, so CVAT cannot reach it, or will lose it at a reboot.", again)
+    elif not host.through_dashboard and not container.addresses and not host.running(gate):
+        remedy = f"Run: docker start {gate}" if gate in host.containers else again
+        yield Finding(f"The function's gate, {gate}, is not running.", remedy)
+    if container.addresses & EVERY_INTERFACE:
+        yield Finding(f"Port {port} is open to other machines, with no authentication.", again, blocks=False)
+
+
+def check_reply(host: Host, function: str, reply: Reply) -> Iterator[Finding]:
+    """What the answer to a test request shows."""
+    container = host.containers[host.container_name(function)]
+    if reply.failure:
+        remedy = f"Read: docker logs {container.name}. If the request is not there, a firewall may be in the way."
+        if reply.proxied:
+            remedy = "It went to CVAT's proxy. Add host.docker.internal and nuclio to no_proxy, and restart CVAT."
+        elif host.through_dashboard:
+            remedy = f"The dashboard may know an old address. {_again(container, function)}"
+        yield Finding(f"A test request from CVAT's container failed. {reply.failure}", remedy)
+    elif reply.fallback:
+        remedy = f"Mend that, and run: docker restart {container.name}. Or deploy with --cpu."
+        yield Finding(f"The function was deployed for a GPU, but the CPU answers: {reply.fallback}", remedy)
+
+
+def check_plugin(host: Host) -> Iterator[Finding]:
+    if cause := plugin.fault(host):
+        remedy = "Run: splitgcn plugin install" if plugin.labels(host) else plugin.BY_HAND
+        yield Finding(cause, remedy, blocks=False)
+
+
+def _again(container: Container, function: str) -> str:
+    method = container.labels.get(METHOD_LABEL)
+    return f"Run again, with any other options that you used: {_deploy_command(function, method)}"
+
+
+def _deploy_command(function: str, method: str | None = None) -> str:
+    method = method or (function if function in INTERACTORS else DEFAULT_NAME)
+    options = [f" --method {method}"] * (method != DEFAULT_NAME) + [f" --name {function}"] * (function != method)
+    return f"splitgcn deploy{''.join(options)}"
 
 
 def _check_cvat(host: Host) -> Iterator[Finding]:

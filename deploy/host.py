@@ -10,15 +10,22 @@ from typing import Self
 
 from splitgcn.function.settings import Version, find_version
 
-CVAT, DASHBOARD = "cvat_server", "nuclio"  # the container names in CVAT's Compose files
+CVAT, UI, DASHBOARD = "cvat_server", "cvat_ui", "nuclio"  # the container names in CVAT's Compose files
+DEFAULT_BRIDGE = "172.17.0.1"
 
 
 def ask(*command: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     """Run a command for its output. One that is missing or hangs counts as failed."""
     try:
-        return subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", timeout=120)
+        return subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", timeout=120
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 127, "", str(error))
+
+
+def gate_name(function: str) -> str:
+    return f"{function}-gate"
 
 
 @dataclass(frozen=True)
@@ -28,19 +35,26 @@ class Container:
     state: str  # "running", or what is wrong: "exited", "restarting", "unhealthy", "starting"...
     networks: frozenset[str]
     environment: dict[str, str]
+    labels: dict[str, str]
     ports: frozenset[int]  # on the host; a stopped container keeps its claim
+    addresses: frozenset[str]  # of the host, on which its ports really are published
 
     @classmethod
     def of(cls, details: dict) -> Self:
         state, health = details["State"]["Status"], (details["State"].get("Health") or {}).get("Status", "healthy")
-        bindings = [b for group in (details["HostConfig"].get("PortBindings") or {}).values() for b in group or ()]
+        bindings, published = (
+            [binding for group in (ports or {}).values() for binding in group or ()]
+            for ports in (details["HostConfig"].get("PortBindings"), details["NetworkSettings"].get("Ports"))
+        )
         return cls(
             details["Name"].lstrip("/"),
             details["Config"]["Image"],
             health if state == "running" and health != "healthy" else state,
             frozenset(details["NetworkSettings"].get("Networks") or ()),
             dict(entry.partition("=")[::2] for entry in details["Config"].get("Env") or ()),
+            details["Config"].get("Labels") or {},
             frozenset(int(binding["HostPort"]) for binding in bindings if binding["HostPort"].isdecimal()),
+            frozenset(binding["HostIp"] for binding in published),
         )
 
 
@@ -56,6 +70,18 @@ class Host:
         ids = ask("docker", "ps", "--all", "--quiet").stdout.split()
         found = json.loads(ask("docker", "inspect", *ids).stdout or "[]") if ids else []
         return {container.name: container for container in map(Container.of, found)}
+
+    @cached_property
+    def networks(self) -> list[str]:
+        return ask("docker", "network", "ls", "--format", "{{.Name}}").stdout.split()
+
+    @cached_property
+    def bridge_address(self) -> str | None:
+        """The host's address as its containers see it. Docker Desktop leads them to the loopback address instead."""
+        if "Docker Desktop" in ask("docker", "info", "--format", "{{.OperatingSystem}}").stdout:
+            return None
+        hosts = ask("docker", "exec", CVAT, "getent", "ahostsv4", "host.docker.internal").stdout.split()
+        return hosts[0] if hosts else DEFAULT_BRIDGE
 
     def running(self, name: str) -> Container | None:
         container = self.containers.get(name)
@@ -103,9 +129,9 @@ class Host:
     def holder(self, port: int, function: str) -> str | None:
         """What keeps the function from having the port, if anything does."""
         claims = [container.name for container in self.containers.values() if port in container.ports]
-        if others := [name for name in claims if name != self.container_name(function)]:
+        if others := [name for name in claims if name not in (self.container_name(function), gate_name(function))]:
             return f"the container {others[0]}"
-        if claims and self.running(claims[0]):
+        if any(self.containers[name].addresses for name in claims):
             return None
         with socket.socket() as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from splitgcn.errors import InputError
 
-from .host import Host, ask
+from . import gate, sidecar
+from .host import Host, ask, gate_name
+from .sidecar import Commands
 from .staging import DEFAULT_NAME, DEFAULT_PORT, Function
 
 EPHEMERAL = 32768  # from here on, Linux may hand a port to anyone after a reboot
@@ -25,20 +27,46 @@ def choose_port(host: Host, name: str, wanted: int | None) -> int | None:
     return wanted or next(port for port in candidates if not host.holder(port, name))
 
 
-def commands(host: Host, function: Function, folder: Path) -> list[list[str]]:
+def commands(host: Host, function: Function, folder: Path) -> Commands:
     """The commands that deploy a staged folder. A second run replaces the function."""
-    where = ["--platform", "local", "--namespace", host.namespace]
-    network = json.dumps({"attributes": {"network": host.network or "cvat_cvat"}})
+    where = _where(host)
+    network = gate.network_name(function.name) if function.port else host.network or "cvat_cvat"
     source = ["--path", str(folder / "function"), "--file", str(folder / "function.yaml")]
+    placement = ["--platform-config", json.dumps({"attributes": {"network": network}})]
     has_project = ask("nuctl", "get", "project", "cvat", *where).returncode == 0
     return [
         ["docker", "build", "--tag", function.base_image, "--build-arg", f"FLAVOUR={function.flavour}", str(folder)],
         *([] if has_project else [["nuctl", "create", "project", "cvat", *where]]),
-        ["nuctl", "deploy", "--project-name", "cvat", *where, *source, "--platform-config", network],
+        *(gate.create_network(host, function.name) if function.port else []),
+        ["nuctl", "deploy", "--project-name", "cvat", *where, *source, *placement],
+        *(
+            gate.start(host, function.name, function.port, folder)
+            if function.port
+            else _without_gate(host, function.name)
+        ),
     ]
 
 
-def run(command: list[str]) -> None:
-    print(f"$ {shlex.join(command)}", flush=True)
-    if status := subprocess.run(command).returncode:
-        raise InputError(f"`{' '.join(command[:2])}` failed with status {status}. Its reason is above")
+def removal(host: Host, function: str) -> Commands:
+    """The commands that remove what there is of a function. Its images stay."""
+    is_known = ask("nuctl", "get", "function", function, *_where(host)).returncode == 0
+    deletion = [["nuctl", "delete", "function", function, *_where(host)]] if is_known else []
+    return deletion + _without_gate(host, function)
+
+
+def _without_gate(host: Host, function: str) -> Commands:
+    network = gate.network_name(function)
+    return sidecar.remove(host, gate_name(function)) + [["docker", "network", "rm", network]] * (
+        network in host.networks
+    )
+
+
+def _where(host: Host) -> list[str]:
+    return ["--platform", "local", "--namespace", host.namespace]
+
+
+def run(commands: Commands) -> None:
+    for command in commands:
+        print(f"$ {shlex.join(command)}", flush=True)
+        if status := subprocess.run(command).returncode:
+            raise InputError(f"`{' '.join(command[:2])}` failed with status {status}. Its reason is above")

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,17 @@ import yaml
 
 import splitgcn.function
 from splitgcn.errors import InputError
+from splitgcn.function.settings import Settings
 from splitgcn.runtime.weights import Weights, write_weights
 
 HERE = Path(__file__).parent
-TEMPLATE = (HERE / "function.yaml").read_text()
+ROOT = HERE.parent  # has the Dockerfile and function.yaml, in a clone and when installed
+TEMPLATE = (ROOT / "function.yaml").read_text("utf-8")
 DEFAULT_NAME: str = yaml.safe_load(TEMPLATE)["metadata"]["name"]
 DEFAULT_PORT: int = yaml.safe_load(TEMPLATE)["spec"]["triggers"]["http"]["attributes"]["port"]
+METHOD_LABEL = "splitgcn-method"  # Nuclio passes a function's labels on to its container
 CLICK_HELP = "left-click what is missing and right-click what is too much."
+SWITCH_HELP = 'Without the Split-GCN plugin, turn on "Convert masks to polygons" first, and group the parts with G.'
 EXTREMES_HELP = f"Click the object's top, bottom, left and right. Then {CLICK_HELP}"
 
 
@@ -35,7 +39,7 @@ INTERACTORS = {  # each is deployed under its key by default
             "name": "DELSE",
             "min_pos_points": "4",
             "startswith_box_optional": None,  # CVAT takes any text as true
-            "help_message": f'Turn on "Convert masks to polygons". {EXTREMES_HELP}',
+            "help_message": f"{EXTREMES_HELP} {SWITCH_HELP}",
         },
         EXTREMES_HELP,
     ),
@@ -53,6 +57,7 @@ class Function:
     method: str = DEFAULT_NAME  # a key of INTERACTORS
     needs_torch: bool = False  # even on a CPU
     needs_box: bool = False  # weights that have not learned to start from a click
+    environment: dict[str, str] = field(default_factory=dict)
 
     @property
     def flavour(self) -> str:
@@ -76,10 +81,13 @@ class Function:
         if self.needs_box and annotations.pop("startswith_box_optional", None):
             annotations["startswith_box"] = "true"
             annotations["help_message"] = annotations["help_message"].replace("Click the object or draw", "Draw")
+        if self.method != DEFAULT_NAME:
+            config["metadata"]["labels"] = {METHOD_LABEL: self.method}
         if self.name != self.method:
             annotations["name"] += f" ({self.name})"
         values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}
-        spec["env"] = [entry | {"value": values.get(entry["name"], entry["value"])} for entry in spec["env"]]
+        values = {entry["name"]: entry["value"] for entry in spec["env"]} | values | self.environment
+        spec["env"] = [{"name": name, "value": value} for name, value in values.items()]
         if not self.gpu:
             del spec["resources"]
         trigger = spec["triggers"]["http"]["attributes"]
@@ -93,14 +101,26 @@ def check_name(name: str) -> None:
         raise InputError(f"a name is up to 40 small letters, digits and hyphens, starting with a letter; not {name!r}")
 
 
+def parse_environment(entries: list[str]) -> dict[str, str]:
+    """From `NAME=VALUE` texts. Nuclio puts each into a shell command between single quotes, and escapes none."""
+    for entry in entries:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*=[^']*", entry):
+            raise InputError(f"a setting is NAME=VALUE, without a single quote; not {entry!r}")
+    environment = dict(entry.split("=", 1) for entry in entries)
+    Settings.from_environment(environment)
+    return environment
+
+
 def stage(function: Function, weights: Weights, folder: Path) -> None:
     """Fill an empty folder with all that the image needs, and nothing else."""
-    clutter = shutil.ignore_patterns("__pycache__", "function", "cli", "client", "deploy", "page", "weights")
+    clutter = shutil.ignore_patterns("__pycache__", "function", "cli", "client", "deploy", "page", "plugin", "weights")
     shutil.copytree(Path(splitgcn.__file__).parent, folder / "model", ignore=clutter)
     shutil.copytree(Path(splitgcn.function.__file__).parent, folder / "function", ignore=clutter)
     (folder / "deploy").mkdir()
     for pins in HERE.glob("*.txt"):
         shutil.copyfile(pins, folder / "deploy" / pins.name)
-    shutil.copyfile(HERE / "Dockerfile", folder / "Dockerfile")
+    shutil.copyfile(ROOT / "Dockerfile", folder / "Dockerfile")
     (folder / "function.yaml").write_text(yaml.safe_dump(function.config(), sort_keys=False))
     write_weights(weights, folder / "model" / "weights")  # the image's one set, whichever method it is for
+    for path in (folder / "function").iterdir():  # nuctl keeps their modes, and the function is not root
+        path.chmod(0o755 if path.is_dir() else 0o644)

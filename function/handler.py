@@ -1,4 +1,7 @@
-"""The Nuclio entry points. `init_context` must stay in this module, which is where Nuclio looks for it."""
+"""The Nuclio entry points.
+
+Nuclio looks for `init_context` in this file, and imports it outside its package, so no import here can be relative.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,10 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError, LimitError
+from splitgcn.function import plugin
+from splitgcn.function.request import Frame, Frames, Request, read_body
+from splitgcn.function.response import Answer, respond
+from splitgcn.function.settings import Settings, find_version
 from splitgcn.geometry.dragging import Drag, nearest_vertex
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.polygons import on_frame
@@ -17,11 +24,6 @@ from splitgcn.inference.fields import SHOWN
 from splitgcn.inference.predictor import Predictor
 from splitgcn.inference.rectangles import outline_in
 from splitgcn.runtime.devices import count_gpus, cpu_threads
-
-from . import plugin
-from .request import Frame, Frames, Request, read_body
-from .response import Answer, respond
-from .settings import Settings, find_version
 
 if TYPE_CHECKING:
     from nuclio_sdk import Context, Event, Response
@@ -32,21 +34,23 @@ GUIDED_DRAGS = 20  # of one request. The neighbours of later ones follow by a pl
 
 
 def init_context(context: Context, settings: Settings | None = None) -> None:
-    settings = settings or Settings.from_environment()
-    device = settings.device
-    if device and device.startswith("cuda") and not count_gpus():
-        advice = "Check the NVIDIA driver, and that the gpu extra is installed"
-        context.logger.error(f"A GPU was asked for, but none is usable: running on the CPU. {advice}")
-        device = "cpu"
+    state, settings = context.user_data, settings or Settings.from_environment()
+    state.settings, state.frames, state.fallback = settings, Frames(), None
     try:
-        predictor = Predictor.load(settings.weights, device, method=settings.method)
-        predictor.warm_up()
+        state.predictor = _ready(settings, settings.device)
     except (MemoryError, DeviceError) as error:
-        context.logger.error_with("The GPU is out of memory or unsupported: running on the CPU", reason=str(error))
-        predictor = Predictor.load(settings.weights, "cpu", method=settings.method)
-        predictor.warm_up()
-    context.user_data.settings, context.user_data.predictor, context.user_data.frames = settings, predictor, Frames()
-    context.logger.info_with("Ready", device=predictor.device, threads=cpu_threads())
+        state.fallback = str(error)
+        context.logger.error_with("The GPU cannot be used: running on the CPU", reason=state.fallback)
+        state.predictor = _ready(settings, "cpu")
+    context.logger.info_with("Ready", device=state.predictor.device, threads=cpu_threads())
+
+
+def _ready(settings: Settings, device: str | None) -> Predictor:
+    if device and device.startswith("cuda") and not count_gpus():
+        raise DeviceError("a GPU was asked for, but none is usable. Check the NVIDIA driver, and the gpu extra")
+    predictor = Predictor.load(settings.weights, device, method=settings.method)
+    predictor.warm_up()
+    return predictor
 
 
 def handler(context: Context, event: Event) -> Response:
@@ -61,6 +65,8 @@ def handler(context: Context, event: Event) -> Response:
             reply = respond(answer, state.settings.output, cvat)
         else:
             reply = plugin.respond(answer, options, state.settings.output)
+        if body.get("report_device") and isinstance(reply, dict):
+            reply |= {"device": state.predictor.device, "fallback": state.fallback}
     except InputError as error:
         return refuse(context, error, to_plugin=options is not None)
     except MemoryError as error:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,9 +22,9 @@ class Settings:
     method: str | None = None  # which bundled weights
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
         weights, device, output, version, method = (
-            os.environ.get(f"SPLITGCN_{name}") or None
+            environment.get(f"SPLITGCN_{name}") or None
             for name in ("WEIGHTS", "DEVICE", "OUTPUT", "CVAT_VERSION", "METHOD")
         )
         if output not in (None, *OUTPUTS):

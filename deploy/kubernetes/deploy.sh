@@ -11,4 +11,5 @@ nuctl get project cvat --platform kube --namespace "$namespace" >/dev/null 2>&1 
 # CVAT calls through the dashboard here, so the function gets no port outside the cluster.
 nuctl deploy --project-name cvat --platform kube --namespace "$namespace" \
     --path function --file function.yaml --registry "$registry" \
-    --replicas "$replicas" --http-trigger-service-type ClusterIP
+    --replicas "$replicas" --http-trigger-service-type ClusterIP \
+    --readiness-timeout 1800  # a node must first pull the image, which has several gigabytes

@@ -1,5 +1,8 @@
 """Choosing a runtime: ONNX Runtime on a CPU, and PyTorch on CUDA or for a network that has no ONNX graphs."""
 
+import logging
+
+from ..errors import DeviceError
 from . import onnx_graphs
 from .devices import pick_device, require_torch
 from .interface import Runtime
@@ -7,8 +10,17 @@ from .weights import Weights
 
 
 def open_runtime(weights: Weights, device: str | None = None) -> Runtime:
-    """The weights, ready to run on the named device or the best one."""
-    device = pick_device(device)
+    """The weights, ready to run on the named device, or on the best one that can run them."""
+    try:
+        return _open(weights, pick_device(device))
+    except (DeviceError, MemoryError) as error:
+        if device:
+            raise
+        logging.getLogger(__name__).warning("Running on the CPU, since the GPU cannot be used: %s", error)
+        return _open(weights, "cpu")
+
+
+def _open(weights: Weights, device: str) -> Runtime:
     if device == "cpu" and onnx_graphs.serve(weights.config):
         from .onnx_runtime import onnx_runtime
 

@@ -1,6 +1,7 @@
 """The steps in PyTorch: on CUDA, for the paper's network, and for a network that is still learning."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,11 +16,13 @@ from .torch_weights import load_encoder, network_of
 from .weights import Weights
 
 STEPS = ("encode", "predict_field", "move", "separate", "heads", "evolve", "embed_crop", "segment", "follow_drag")
+CUDA_LIBRARIES = re.compile("cuda|cublas|cudnn|find an engine", re.IGNORECASE)  # raise plain RuntimeErrors
 STAY_ON_DEVICE = ("encode", "embed_crop")
 
 
 def torch_runtime(weights: Weights, device: str) -> Runtime:
     with _device_errors():
+        _try_libraries(device)
         steps = network_steps(network_of(weights).to(device).eval())
         if METHODS[weights.config.method].has_field:
             encoder = load_encoder(weights.config, weights.lora).to(device)
@@ -41,13 +44,23 @@ def as_tensors(arrays: dict[str, Any], device: torch.device) -> dict[str, torch.
 
 def _step(name: str, run: Callable[..., tuple[torch.Tensor, ...]], device: torch.device, half: bool = False) -> Step:
     def step(**inputs: Any) -> tuple[Any, ...]:
-        with _device_errors(), torch.no_grad(), torch.autocast(device.type, enabled=half):
-            outputs = run(**as_tensors(inputs, device))
+        with _device_errors(), torch.no_grad():
+            tensors = as_tensors(inputs, device)
+            with torch.autocast(device.type, enabled=half):
+                outputs = run(**tensors)
+            if half and not all(value.isfinite().all() for value in outputs):  # it overflows at 65,504
+                outputs = run(**tensors)
             if name in STAY_ON_DEVICE:
                 return tuple(value.float() for value in outputs)
             return tuple(value.cpu().numpy() for value in outputs)
 
     return step
+
+
+def _try_libraries(device: str) -> None:
+    """A GPU that is too old takes the weights, and fails only at its first matrix product or convolution."""
+    ones = torch.ones(1, 1, 8, 8, device=device)
+    torch.conv2d(ones @ ones, ones).item()
 
 
 @contextlib.contextmanager
@@ -58,5 +71,7 @@ def _device_errors() -> Iterator[None]:
     except torch.OutOfMemoryError as error:
         torch.cuda.empty_cache()
         raise MemoryError(str(error)) from error
-    except torch.AcceleratorError as error:
-        raise DeviceError(str(error)) from error
+    except RuntimeError as error:
+        if isinstance(error, torch.AcceleratorError) or CUDA_LIBRARIES.search(str(error)):
+            raise DeviceError(str(error).partition("\n")[0]) from error
+        raise

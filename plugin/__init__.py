@@ -1,0 +1,1 @@
+"""The script that runs in CVAT's page."""
