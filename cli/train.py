@@ -20,7 +20,7 @@ def register(add: AddCommand) -> None:
     command.add_argument("--steps", type=above_zero(int), help="steps in each stage, in place of minutes: repeatable")
     command.add_argument("--seed", type=_seed, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: pretrained ones)")
-    command.add_argument("--only", choices=("field", "graph"), help="train one stage")
+    command.add_argument("--only", choices=("field", "graph", "strips"), help="train one stage")
     command.add_argument("--preset", choices=METHODS, help="the network (default: splitgcn, or that of --start)")
     paper = command.add_argument_group("--preset paper", "The defaults are the paper's. --minutes replaces the epochs.")
     paper.add_argument("--vertices", type=above_zero(int), metavar="N", help="default: 40")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 FILE = "splitgcn.safetensors"  # a weights folder's one file
 STRIDE = 4  # crop pixels to a cell of the field
+STRIP_SAMPLES = 20  # along a vertex's normal
 TIME_STEP = 5.0  # of DELSE's evolution
 DOUBT_PRIOR = -4.0  # added to an edge's doubt, it gives the logit that the edge is false
 LARGE_SHARE = 0.25  # of the crops that `prepare` makes
@@ -25,6 +26,7 @@ class Config:
     any_start: bool = False  # whether the field has learned to start from a click or an outline, as `adapt` teaches
     motion: bool = True  # whether the motion field guides the outline
     separate: bool = True  # whether the separating network relinks the vertices
+    strips: bool = False  # whether the graph has learned to read the frame's own pixels, for large objects
     rounds: int = 3  # of the graph network, or steps of DELSE's evolution
     at_rest: float = (
         1.0  # image pixels: a round that relinks nothing, and moves the vertices less on average, is the last

@@ -30,17 +30,21 @@ class Method:
 
 FIELD_GRAPHS = ("encode-256", "encode-448", "predict_field-256", "predict_field-448")
 WITHOUT_MOTION: dict[str, dict[str, Any]] = {"motion": {"motion": False}}
-GRAPH_ABLATIONS: dict[str, dict[str, Any]] = {"graph": {"rounds": 0}, "separator": {"separate": False}}
+GRAPH_ABLATIONS: dict[str, dict[str, Any]] = {"graph": {"rounds": 0, "strips": False}, "separator": {"separate": False}}
 
 METHODS = {
     "splitgcn": Method(
         preset=Config(),
         segmenter="inference.splitgcn:SplitGcnSegmenter",
         network="network.splitgcn:SplitGCN",
-        stages={"field": "training.stages:field_stage", "graph": "training.stages:graph_stage"},
+        stages={
+            "field": "training.stages:field_stage",
+            "graph": "training.stages:graph_stage",
+            "strips": "training.strips:strips_stage",
+        },
         ablations=GRAPH_ABLATIONS | WITHOUT_MOTION,
         bundled=WEIGHTS,
-        graphs=(*FIELD_GRAPHS, "move", "separate"),
+        graphs=(*FIELD_GRAPHS, "move", "separate", "read_strips"),
     ),
     "delse": Method(
         preset=Config(method="delse", rounds=5),

@@ -41,6 +41,11 @@ class Crop:
         """How many image pixels one crop pixel spans, along x and y."""
         return np.divide(self.extent, self.size)
 
+    @property
+    def zoom(self) -> float:
+        """The mean of `pitch`."""
+        return float(self.pitch.prod() ** 0.5)
+
     def holds(self, points: np.ndarray) -> np.ndarray:
         return np.all((points >= (self.left, self.top)) & (points < (self.right, self.bottom)), axis=-1)
 

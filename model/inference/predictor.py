@@ -82,7 +82,7 @@ class Predictor:
             box = self._locator.box(prompt, frame, partial(self._cut, image, key), key)
             prompt = replace(prompt, box=box).within(frame)
         box, crop = window(prompt, np.empty((0, 2)), frame, self.config)
-        rings = self.segmenter.segment(view_of(prompt, box, crop, self._cut(image, key, crop)))
+        rings = self.segmenter.segment(view_of(prompt, box, crop, self._cut(image, key, crop), image))
         return replace(to_outline(list(map(crop.to_image, rings.each())), prompt.clicks, frame), prompt=prompt)
 
     def refine(
@@ -106,7 +106,7 @@ class Predictor:
         prompt = replace(self._prompt_around(given, frame), positive=clicked.positive, negative=clicked.negative)
         box = window(prompt, np.empty((0, 2)), frame, self.config)[0]
         crop = steady_crop(box, frame, self.config)
-        view = view_of(prompt, box, crop, self._cut(image, key, crop))
+        view = view_of(prompt, box, crop, self._cut(image, key, crop), image)
         if self.config.any_start:
             view = replace(view, drawn=drawn_level_set(Rings.of(list(map(crop.to_crop, given.rings))).mask(crop.size)))
         rings = self.segmenter.segment(view)
@@ -139,7 +139,7 @@ class Predictor:
         else:
             box = window(prompt := self._prompt_around(outline, frame), held, frame, self.config)[0]
             crop = steady_crop(box, frame, self.config)
-        view = view_of(prompt, box, crop, self._cut(image, key, crop))
+        view = view_of(prompt, box, crop, self._cut(image, key, crop), image)
 
         def follow() -> Outline:
             if np.array_equal(drag.to, drag.points[0]):
@@ -148,7 +148,7 @@ class Predictor:
             local = [view.crop.to_crop(ring) for ring in (drag.points, *others)]
             pins = view.crop.to_crop(np.reshape(outline.pins, (-1, 2)))
             proposal = self.segmenter.follow_drag(view, Rings.of(local), view.crop.to_crop(drag.to), pins)
-            return drag.towards(list(map(view.crop.to_image, proposal.each())), REJOIN * view.crop.pitch.prod() ** 0.5)
+            return drag.towards(list(map(view.crop.to_image, proposal.each())), REJOIN * view.crop.zoom)
 
         asked = view.question, view.clicks.tobytes(), prompt.clicks.tobytes(), drag.ring, vertex, drag.to.tobytes()
         return self._drags.get((asked, tuple(ring.tobytes() for ring in outline.rings), outline.pins), follow)

@@ -19,7 +19,7 @@ def run_rounds(steps: Mapping[str, Step], maps: Arrays, rings: Rings, clicks: np
         if not len(rings.sizes):
             break
         moved, hidden, doubt = steps["move"](**move_inputs(maps, rings, index / config.rounds))
-        points = _short_of_clicks(rings.points, moved, clicks)
+        points = short_of_clicks(rings.points, moved, clicks)
         at_rest = np.hypot(*((points - rings.points) * pitch).T).mean() < config.at_rest
         rings = rings.moved_to(points)
 
@@ -38,7 +38,7 @@ def run_rounds(steps: Mapping[str, Step], maps: Arrays, rings: Rings, clicks: np
     return rings
 
 
-def _short_of_clicks(start: np.ndarray, end: np.ndarray, clicks: np.ndarray) -> np.ndarray:
+def short_of_clicks(start: np.ndarray, end: np.ndarray, clicks: np.ndarray) -> np.ndarray:
     """Each vertex moved from `start` towards `end`, but at most half as far as the nearest click is from it."""
     room = distances(clicks[:, :2], start).min(axis=0, initial=np.inf) / 2
     return start + (end - start) * np.minimum(room / np.hypot(*(end - start).T).clip(1e-9), 1)[:, None]

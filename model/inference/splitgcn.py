@@ -9,6 +9,7 @@ from .level_sets import drawn_level_set, obeying, with_detail
 from .replay import drag_clicks
 from .rounds import run_rounds
 from .segmenter import Segmenter
+from .strips import CONTOUR_SPACING, run_passes
 from .view import View, on_outline
 
 
@@ -28,6 +29,11 @@ class SplitGcnSegmenter(Segmenter):
 
     def _rings(self, view: View, field: Field, obeyed: np.ndarray) -> Rings:
         size, levels = view.crop.size, with_detail(field.phi, field.detail)
+        obedient = obeying(levels, obeyed, size)
+        # A small crop shows every pixel several times over, so only a large one leaves anything more to read.
+        if self.config.strips and size == self.config.large_crop and view.image is not None:
+            rings = Rings.on_zero_level(obedient, size, CONTOUR_SPACING)
+            return run_passes(self.steps["read_strips"], np.asarray(view.image), view.crop, levels, rings, obeyed)
         maps = crop_maps(field, levels, view.cutout.planes, view.crop.pitch, self.config.motion)
-        rings = Rings.on_zero_level(obeying(levels, obeyed, size), size, self.config.spacing)
+        rings = Rings.on_zero_level(obedient, size, self.config.spacing)
         return run_rounds(self.steps, maps, rings, view.clicks, self.config)

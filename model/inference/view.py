@@ -33,6 +33,7 @@ class Cutout:
 class View:
     crop: Crop
     cutout: Cutout
+    image: np.ndarray | None  # the whole frame, where rings are wanted
     box: np.ndarray | None  # (2, 2)
     clicks: np.ndarray  # (K, 3): x, y and a side of 1 for inside, -1 for outside or 0 for on the outline
     drawn: np.ndarray | None = None  # the level set of an outline to start from
@@ -62,11 +63,13 @@ def steady_crop(box: np.ndarray, frame: tuple[int, int], config: Config) -> Crop
     return Crop.around(np.round(box / step) * step, frame, config)
 
 
-def view_of(prompt: Prompt, box: np.ndarray | None, crop: Crop, cutout: Cutout) -> View:
+def view_of(
+    prompt: Prompt, box: np.ndarray | None, crop: Crop, cutout: Cutout, image: np.ndarray | None = None
+) -> View:
     clicks = np.vstack([on_outline(prompt.boundary), prompt.clicks])
     clicks = clicks[crop.holds(clicks[:, :2])]
     clicks[:, :2] = crop.to_crop(clicks[:, :2])
-    return View(crop, cutout, None if box is None else crop.to_crop(box), clicks)
+    return View(crop, cutout, image, None if box is None else crop.to_crop(box), clicks)
 
 
 def on_outline(points: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from .base import FieldModel
 from .embedding import Maps, Vertices
 from .graph import GraphNetwork
 from .separator import Candidates, SeparatingNetwork, Verdict
+from .strips import StripNetwork, offsets
 
 
 class SplitGCN(FieldModel):
@@ -14,6 +15,7 @@ class SplitGCN(FieldModel):
         super().__init__(config)
         self.graph = GraphNetwork(config.graph_width, config.graph_blocks)
         self.separator = SeparatingNetwork(config.graph_width, config.separator_layers)
+        self.strips = StripNetwork()
 
     def move(
         self,
@@ -51,3 +53,7 @@ class SplitGCN(FieldModel):
         """A step: some of the `Maps`, the outputs of `move` and the `Candidates`, to the `Verdict`."""
         candidates = Candidates(tails, middles, normals, along_ring, ring_means, ring_shapes)
         return self.separator(features, levels, window[0], hidden, doubt, candidates)
+
+    def read_strips(self, colours: Tensor, levels: Tensor, on_frame: Tensor, zoom: Tensor) -> tuple[Tensor]:
+        """A step: `StripNetwork`'s inputs, to each vertex's offset along its normal."""
+        return (offsets(self.strips(colours, levels, on_frame, zoom)),)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ..config import STRIDE
+from ..config import STRIDE, STRIP_SAMPLES
 from ..methods import METHODS
 from ..network.embedding import Maps, Vertices
 from ..network.encoder import Encoder
@@ -168,6 +168,17 @@ def _separate(_: int) -> Example:
     }
 
 
+def _read_strips(_: int) -> Example:
+    rows, samples = {1: 2 * Dim("half", min=8)}, torch.ones(1, 48, STRIP_SAMPLES)
+    colours = torch.zeros(1, 48, STRIP_SAMPLES, 3, dtype=torch.uint8)
+    return {
+        "colours": (colours, rows),
+        "levels": (samples, rows),
+        "on_frame": (samples.clone(), rows),
+        "zoom": (torch.ones(1), {}),
+    }
+
+
 def _heads(_: int) -> Example:
     widths = {"phi": 1, "motion": 2, "features": WIDTH}
     return {name: (torch.ones(1, width, 9, 11), {2: "H", 3: "W"}) for name, width in widths.items()}
@@ -184,6 +195,7 @@ EXAMPLES: dict[str, Callable[[int], Example]] = {
     "predict_field": _predict_field,
     "move": _move,
     "separate": _separate,
+    "read_strips": _read_strips,
     "heads": _heads,
     "evolve": _evolve,
 }

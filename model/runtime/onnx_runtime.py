@@ -23,6 +23,7 @@ import onnxruntime
 
 LARGEST_INT8 = 63.5  # seven bits keep AVX2's 16-bit sums from saturating
 SIZED = {"encode": ("pixels", 1), "predict_field": ("fine", STRIDE)}  # an input, and its stride: they give the side
+THREADED = ("encode", "predict_field", "read_strips")  # the other graphs are too small
 
 
 def onnx_runtime(weights: Weights) -> Runtime:
@@ -63,7 +64,7 @@ class _Graph:
     def _open(self) -> onnxruntime.InferenceSession:
         _share_working_memory()
         options, tensors = onnxruntime.SessionOptions(), self._tensors()
-        options.intra_op_num_threads = cpu_threads() if "-" in self._name else 1  # the other graphs are too small
+        options.intra_op_num_threads = cpu_threads() if self._name.startswith(THREADED) else 1
         options.enable_mem_pattern = False  # it would hold a second copy of the working memory, and gains no speed
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to the next network
         options.add_session_config_entry("session.use_env_allocators", "1")

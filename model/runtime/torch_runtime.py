@@ -15,7 +15,18 @@ from .interface import Runtime, Step
 from .torch_weights import load_encoder, network_of
 from .weights import Weights
 
-STEPS = ("encode", "predict_field", "move", "separate", "heads", "evolve", "embed_crop", "segment", "follow_drag")
+STEPS = (
+    "encode",
+    "predict_field",
+    "move",
+    "separate",
+    "read_strips",
+    "heads",
+    "evolve",
+    "embed_crop",
+    "segment",
+    "follow_drag",
+)
 CUDA_LIBRARIES = re.compile("cuda|cublas|cudnn|find an engine", re.IGNORECASE)  # raise plain RuntimeErrors
 STAY_ON_DEVICE = ("encode", "embed_crop")
 

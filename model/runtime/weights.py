@@ -16,10 +16,15 @@ from ..errors import InputError
 from ..files import write_atomically
 from ..methods import BUNDLED, METHODS
 
-FORMAT = 4
+FORMAT = 5
 LORA = "adapter."
 # What each format added to the field's methods. Where a file lacks these, zeros change no answer.
-ADDED = {2: ("field.decoder.on_outline",), 3: (LORA,), 4: (f"{LORA}neck", "field.decoder.starts", "field.detail.")}
+ADDED = {
+    2: ("field.decoder.on_outline",),
+    3: (LORA,),
+    4: (f"{LORA}neck", "field.decoder.starts", "field.detail."),
+    5: ("strips.",),
+}
 HINTS_LAYER = "field.refiner.enter_context.weight"  # formats 2 and 4 each gave it two more inputs
 
 

@@ -3,18 +3,20 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..config import Config
 from ..data.instance import Instance
 from ..errors import InputError
 from ..evaluation.clicks import Result, Scores, evaluate, mean
 from ..evaluation.contact_sheet import contact_sheet
 from ..files import write_atomically
+from ..geometry.crop import Crop
 from ..images import write_image
 from ..inference.predictor import Predictor
 from ..methods import METHODS, resolve
@@ -36,6 +38,7 @@ CHECKED = 8, 80  # the fewest and the most held-out objects to measure
 CHECK_SHARE = 0.07  # of the time, for each of the two measurements
 SHARES = {"crops": 0.3, "field": 0.7}  # of the rest. The graph stays as it is: so short a training makes it worse
 MISS_WEIGHT, LEARNING_RATE_SCALE = 1.4, 0.6
+STRIPS_MARGIN = 0.3  # points of IoU, which hardly shows a finer outline
 JUDGED = ("box", "loose", "+1", "+3")
 SHEET, REPORT = "worst.png", "report.json"
 
@@ -72,12 +75,12 @@ def finetune(
     def remembered(pixels: np.ndarray) -> tuple[Any, ...]:
         return features.get(pixels.tobytes(), lambda: encode(pixels=pixels))
 
-    def predictor() -> Predictor:
-        return Predictor(network.config, Runtime(device, network_steps(network) | {"encode": remembered}))
+    def predictor(config: Config) -> Predictor:
+        return Predictor(config, Runtime(device, network_steps(network) | {"encode": remembered}))
 
     if not first_check.exists():
         started = time.monotonic()
-        results = list(_until(evaluate(predictor(), held), started + CHECK_SHARE * (deadline - started)))
+        results = list(_until(evaluate(predictor(network.config), held), started + CHECK_SHARE * (deadline - started)))
         left = deadline - time.monotonic() - (time.monotonic() - started) - 4  # the second check, and saving
         _write(first_check, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
     saved = json.loads(first_check.read_text())
@@ -89,7 +92,10 @@ def finetune(
     crops.check(weights.encoder_digest)
     stage = Stage(crops, budgets["field"], work / "field.safetensors", 0, MISS_WEIGHT, LEARNING_RATE_SCALE)
     resolve(method.stages["field"])(network, stage)
-    results = list(evaluate(predictor(), held[: saved["before"]["n"]]))
+    held = held[: saved["before"]["n"]]
+    if network.config.strips and not strips_help(predictor, network.config, held):
+        network.config = replace(network.config, strips=False)
+    results = list(evaluate(predictor(network.config), held))
     verdict = Verdict(saved["before"], mean([result.scores for result in results]))
     write_image(contact_sheet(results), out / SHEET)
     objects = [{"id": r.instance.id, "picture": r.instance.picture.name, "box": r.scores["box"]} for r in results]
@@ -114,6 +120,16 @@ def split(instances: list[Instance]) -> tuple[list[Instance], list[Instance]]:
     held = [item for item in instances if item.picture in chosen]
     held = [held[index] for index in np.random.default_rng(0).permutation(len(held))[: CHECKED[1]]]
     return [item for item in instances if item.picture not in chosen], held
+
+
+def strips_help(predictor: Callable[[Config], Predictor], config: Config, held: list[Instance]) -> bool:
+    """The strips put an outline on the picture's edge. A team whose outlines lie elsewhere does better without."""
+    large = [item for item in held if Crop.around(item.box, item.picture.size[::-1], config).size == config.large_crop]
+    with_strips, without = (
+        [result.scores["box"] for result in evaluate(predictor(replace(config, strips=strips)), large, None)]
+        for strips in (True, False)
+    )
+    return not large or bool(np.mean(without) - np.mean(with_strips) < STRIPS_MARGIN)
 
 
 def _until(results: Iterator[Result], deadline: float) -> Iterator[Result]:

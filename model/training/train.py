@@ -22,7 +22,9 @@ from .stages import PaperSchedule, Stage, add_crops
 from .workspace import work_folder
 
 MINUTES = 30
-SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2, "paper": 0.75}  # of the minutes
+LEARNED = ("any_start", "at_rest", "strips", "separate", "motion")  # the settings that follow from a network's training
+STRIPS = "strips"  # runs only when it is named: it needs exact masks, and no crops
+SHARES = {"crops": 0.25, "field": 0.55, "graph": 0.2, STRIPS: 1, "paper": 0.75}  # of the minutes
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ def train(settings: TrainSettings, out: Path, device: str) -> None:
         raise InputError(f"{network.config.method} has no {settings.only} stage")
     crops.check(weights_of(network).encoder_digest)
     instances = [] if len(crops) else read_instances(settings.data)
-    names = [settings.only] if settings.only else list(method.stages)
-    encodes_first = bool(instances) and (method.has_field or settings.paper.frozen_backbone)
+    names = [settings.only] if settings.only else [name for name in method.stages if name != STRIPS]
+    encodes_first = bool(instances) and names != [STRIPS] and (method.has_field or settings.paper.frozen_backbone)
     work = work_folder(
         out, {name: value for name, value in asdict(settings).items() if name not in ("minutes", "steps")}
     )
@@ -96,8 +98,10 @@ def starting_point(config: Config | None, start: Path | None) -> Network:
         network.load_pretrained(load_file(pretrained.checkpoint(network.config)))
         return network
     earlier = load_network(start)
-    set_by_adapt: dict[str, Any] = {"any_start": earlier.config.any_start, "at_rest": earlier.config.at_rest}
-    if not config or replace(config, **set_by_adapt) == earlier.config:
+    learned: dict[str, Any] = {
+        name: getattr(earlier.config, name) for name in LEARNED if METHODS[earlier.config.method].has_field
+    }
+    if not config or replace(config, **learned) == earlier.config:
         return earlier
     if config.method == earlier.config.method or not all(METHODS[c.method].has_field for c in (config, earlier.config)):
         raise InputError(

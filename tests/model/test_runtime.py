@@ -55,6 +55,7 @@ def test_the_export_gives_the_packaged_graphs_inputs_and_no_paths(run, tmp_path,
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_each_runtime_computes_every_step_as_pytorch_does(device, method, scale):
     weights = read_weights(method=method)
+    weights = replace(weights, config=replace(weights.config, separate=True, motion=True))
     reference, quick, seen = torch_runtime(weights, "cpu"), open_runtime(weights, device), set()
 
     def compared(name):
@@ -75,7 +76,8 @@ def test_each_runtime_computes_every_step_as_pytorch_does(device, method, scale)
     prompt = [np.multiply(points, scale) for points in (SPLIT_BOX, inside, [(112, 80)])]
     checked = Runtime("cpu", {name: compared(name) for name in quick.steps})
     exact, outline = (Predictor(weights.config, runtime).predict(image, *prompt) for runtime in (checked, quick))
-    assert seen == {name.partition("-")[0] for name in METHODS[method].graphs}
+    unused = {"read_strips"} if scale == 1 else {"move", "separate"}
+    assert seen == {name.partition("-")[0] for name in METHODS[method].graphs} - unused
     assert len(outline.parts) == len(exact.parts)
     assert iou(outline.mask(image.shape), exact.mask(image.shape)) > 0.985
 

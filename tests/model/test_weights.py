@@ -20,7 +20,7 @@ from splitgcn.runtime.torch_runtime import torch_runtime
 from splitgcn.runtime.torch_weights import load_network, network_of, save_network
 from splitgcn.runtime.weights import read_weights, write_weights
 
-# What release 0.2.0 answered, in single precision, with each earlier format's bundled weights.
+# What earlier releases answered, in single precision, with each earlier format's bundled weights.
 RECORDED = json.loads(Path(__file__).with_name("recorded_answers.json").read_text())
 
 

@@ -71,7 +71,7 @@ def boxed(
     """The crop for a box that someone might draw, of `size` or as `config` has it. None where too little is left."""
     box = _drawn(tight_box(scene.mask > 0.5), scene.size, rng)
     crop = Crop.around(box, scene.size, config)
-    return _cropped(scene, _rephotographed(scene.image, shares, rng), replace(crop, size=size or crop.size), box)
+    return _cropped(scene, rephotographed(scene.image, shares, rng), replace(crop, size=size or crop.size), box)
 
 
 def unboxed(
@@ -95,7 +95,7 @@ def unboxed(
     )
     scene = _turned(scene.scaled(min(1, 1.5 * size / max(scene.size))), replace(shares, rotated=0), rng)
     whole = np.array([(0, 0), scene.size], float)
-    return _cropped(scene, _rephotographed(scene.image, shares, rng), Crop(0, 0, *scene.size, size), whole)
+    return _cropped(scene, rephotographed(scene.image, shares, rng), Crop(0, 0, *scene.size, size), whole)
 
 
 def published_example(instance: Instance, config: Config, rng: Generator) -> Example | None:
@@ -153,7 +153,7 @@ def _drawn(box: np.ndarray, frame: tuple[int, int], rng: Generator) -> np.ndarra
     return box
 
 
-def _rephotographed(image: np.ndarray, shares: Augmentation, rng: Generator) -> np.ndarray:
+def rephotographed(image: np.ndarray, shares: Augmentation, rng: Generator) -> np.ndarray:
     """Another camera's view, as uint8: exposure, colour, focus, noise and compression."""
     image, scanned = _eight_bit(image), rng.random() < shares.scanned
     if scanned or rng.random() < 0.6:

@@ -3,6 +3,7 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ TRIES = 200  # to make a crop, before the objects count as too small
 SMALL = Emphasis(split=0.2, coarse=2.3)  # people outline a small object as polygons do: generously, and without holes
 LARGE = Emphasis(holed=0.13, intricate=0.12)
 CROWDED_SHARE = 0.75  # of the windows without a box show a picture with several labelled objects
+OCCLUDED_SHARE = {"small": 0.32, "large": 0.2}  # more in large crops, and real parts get dropped as if in front
 DRAWN_SHARE = {"small": 0.12, "large": 0.2}  # of the crops of each size are generated drawings
 
 
@@ -123,7 +125,8 @@ class GeneralCrops(Dataset[Example]):
             side = instance.side
         else:
             side = min(instance.side * rng.uniform(0.8, 1.15), least * np.exp(rng.uniform(-1.6, 0.3)))
-        return photographed(instance, donor, side, self.shares, rng)
+        shares = replace(self.shares, occluded=OCCLUDED_SHARE["large" if large else "small"])
+        return photographed(instance, donor, side, shares, rng)
 
 
 def _any(instances: list[Instance], rng: Generator) -> Instance:

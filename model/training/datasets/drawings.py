@@ -19,10 +19,11 @@ Photographs = Callable[[], np.ndarray]  # a random one at each call
 
 
 class Kinds(NamedTuple):
-    """The shares of the drawings that are no plain shapes."""
+    """The shares of the drawings that are no plain shapes, and of each shape among the others."""
 
     scans: float = 0.1
     marked_areas: float = 0.1
+    plain: shapes.Shares = shapes.SHAPES
 
 
 def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence[Font], rng: Generator) -> Scene:
@@ -40,7 +41,7 @@ def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence
         paint = glyph[..., :3] if font.coloured else _paint(ground, mask, photographs, rng)
         return Scene(_blended(ground, paint, mask), mask)
 
-    draw = list(shapes.SHAPES)[rng.choice(len(shapes.SHAPES), p=list(shapes.SHAPES.values()))]
+    draw = list(kinds.plain)[rng.choice(len(kinds.plain), p=list(kinds.plain.values()))]
     mask = _shape(draw, size, rng)
     if draw is shapes.crack and rng.random() < 0.8:
         ground = (

@@ -135,7 +135,8 @@ def blob(canvas: np.ndarray, rng: Generator) -> None:
     _fill(canvas, _wobbly(rng))
 
 
-SHAPES: dict[Callable[[np.ndarray, Generator], None], float] = {
+Shares = dict[Callable[[np.ndarray, Generator], None], float]
+SHAPES: Shares = {
     ring: 0.2,
     plate: 0.11,
     lattice: 0.15,
@@ -143,6 +144,7 @@ SHAPES: dict[Callable[[np.ndarray, Generator], None], float] = {
     crack: 0.25,
     plant: 0.15,
 }
+SOLID_SHAPES: Shares = {plate: 0.42, blob: 0.08, ring: 0.16, lattice: 0.06, wire: 0.06, plant: 0.07, crack: 0.15}
 
 
 def _closed_curve(rng: Generator) -> np.ndarray:
