@@ -326,6 +326,10 @@
     const models = () => functions(cvat).filter(kind.suits);
 
     return new (class extends cvat.core.classes.BaseShapesAction {
+      group = 0; // the highest so far
+      /** @type {string[]} A cause for each object that is left as it was. */
+      left = [];
+
       get name() {
         return `${NAME}: ${kind.name}`;
       }
@@ -350,13 +354,13 @@
         this.job = job;
         this.model = models().find(({ name }) => name === parameters.Function) ?? models()[0];
         this.keep = String(parameters[KEEP]) === "true";
-        this.left = /** @type {string[]} */ ([]); // a cause for each object that is left as it was
+        this.left = [];
         this.failure = this.model ? undefined : "no function is deployed";
         this.group = await lastGroup(job);
       }
 
       async destroy() {
-        if (this.left?.length) notify(`${this.left.length} of the objects stayed as they were: ${[...new Set(this.left)].slice(0, 3).join("; ")}`);
+        if (this.left.length) notify(`${this.left.length} of the objects stayed as they were: ${[...new Set(this.left)].slice(0, 3).join("; ")}`);
       }
 
       /** @param {{collection: {shapes: Shape[]}, frameData: any, onProgress: Function, cancelled: () => boolean}} input */
@@ -385,7 +389,7 @@
           if (taken.has(shape.clientID)) continue;
           const parts = [shape, ...others.filter((other) => other.clientID !== shape.clientID && kind.together(shape, other))];
           for (const { clientID } of parts) taken.add(clientID);
-          if (parts.some(({ clientID }) => locked.has(clientID))) this.left?.push("locked");
+          if (parts.some(({ clientID }) => locked.has(clientID))) this.left.push("locked");
           else objects.push(parts);
         }
         return objects;
@@ -404,7 +408,7 @@
           return found.map((part) => newShape(part, { ...first, group, source: "semi-auto" }));
         } catch (error) {
           if (!(error instanceof Refusal)) this.failure = causeOf(error);
-          this.left?.push(causeOf(error));
+          this.left.push(causeOf(error));
           return [];
         }
       }

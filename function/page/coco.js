@@ -17,6 +17,7 @@ export function toCoco(picture, objects) {
   };
 }
 
+/** @type {(a: number[], b: number[]) => number} */
 export const distance = ([ax, ay], [bx, by]) => Math.hypot(ax - bx, ay - by);
 
 export function nearest(points, point) {

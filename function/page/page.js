@@ -11,6 +11,7 @@ const STILL = { drag: 4, box: 14 }; // screen pixels that a click may slip, on a
 const PATIENCE = 60_000; // milliseconds for an answer
 const BLANK = { objects: [EMPTY], current: 0 };
 
+/** @type {(id: string) => any} */
 const $ = (id) => document.getElementById(id);
 const viewport = new Viewport($("stage"), $("picture"));
 
@@ -132,6 +133,7 @@ function vertexNear(event) {
 }
 
 // The step that the pointer would make if it were let go now, or null.
+/** @returns {any} */
 function gesture(event) {
   if (press.kind && distance(press.screen, screenPoint(event)) >= STILL[press.kind]) {
     return { kind: press.kind, from: press.from, to: place(screenPoint(event)) };
@@ -182,7 +184,7 @@ function draw() {
   showFinished($("finished"), work.objects.filter((_, index) => index !== work.current));
   $("outline").replaceChildren(...fills(parts), ...vertices(parts));
   $("marks").replaceChildren(...[...steps, ...queue.filter((action) => action.kind)].flatMap(mark));
-  $("objects").replaceChildren(...work.objects.map((_, index) => new Option(`Object ${index + 1}`, index, false, index === work.current)));
+  $("objects").replaceChildren(...work.objects.map((_, index) => new Option(`Object ${index + 1}`, String(index), false, index === work.current)));
   $("stage").setAttribute("aria-busy", queue.length > 0);
   $("undo").disabled = !past.length && !queue.length;
   $("redo").disabled = !future.length || queue.length > 0;
@@ -214,7 +216,7 @@ $("objects").onchange = ({ target: { selectedIndex } }) => enqueue((now) => ({ .
 $("next").onclick = next;
 $("download").onclick = download;
 $("stage").oncontextmenu = document.ondragover = (event) => event.preventDefault();
-$("stage").onpointerenter = () => document.activeElement.blur(); // so that Enter means the next object
+$("stage").onpointerenter = () => /** @type {HTMLElement} */ (document.activeElement).blur(); // so that Enter means the next object
 document.ondrop = (event) => {
   event.preventDefault();
   open(event.dataTransfer.files[0]);

@@ -4,7 +4,11 @@ const MOST = 40; // screen pixels to a pixel of the picture
 
 export class Viewport {
   constructor(stage, image) {
-    Object.assign(this, { stage, image, scale: 1, corner: [0, 0], fitted: true });
+    this.stage = stage;
+    this.image = image;
+    this.scale = 1;
+    this.corner = [0, 0];
+    this.fitted = true;
     new ResizeObserver(() => (this.fitted ? this.fit() : this.show())).observe(stage);
   }
 

@@ -1,9 +1,11 @@
 import io
 import json
 import logging
+import shutil
 
 import nuclio_sdk
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from splitgcn.function import handler
 
@@ -45,3 +47,12 @@ def start(monkeypatch):
         return Function()
 
     return start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("no Chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])

@@ -1,3 +1,4 @@
+import importlib.util
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from cvat_sdk.masks import decode_mask
 from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, encoded, request, ring_scene, split_scene
 from PIL import Image
 
+import splitgcn.function.handler
 from splitgcn import InputError
 from splitgcn.evaluation.metrics import iou
 from splitgcn.function import request as request_module
@@ -227,3 +229,17 @@ def test_requests_that_cvat_really_sent(function):
     for answer in (box, clicked):
         left, right = sorted(shape["points"][-4:] for shape in answer["shapes"])
         np.testing.assert_allclose([left, right], [(20, 18, 51, 62), (61, 18, 100, 62)], atol=2)
+
+
+def test_nuclio_can_import_the_handler_outside_its_package():
+    spec = importlib.util.spec_from_file_location("handler", splitgcn.function.handler.__file__)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    assert module.init_context.__module__ == module.handler.__module__ == "handler"
+
+
+def test_the_function_says_which_device_answers_and_why(function, start):
+    asked = GOOD | {"report_device": True}
+    assert function.call(asked)[1]["fallback"] is None and "device" not in function.call(GOOD)[1]
+    if not torch.cuda.is_available():
+        answer = start(device="cuda").call(asked)[1]
+        assert (answer["device"], "none is usable" in answer["fallback"]) == ("cpu", True)

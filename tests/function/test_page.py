@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import json
-import shutil
 import threading
 from functools import partial
 
@@ -11,23 +10,13 @@ import numpy as np
 import pytest
 from drawings import SPLIT_BOX, SPLIT_EXTREMES, encoded, split_scene, team_pictures
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from splitgcn.data.reading import read_instances
 from splitgcn.evaluation.metrics import iou
 from splitgcn.function.server import Server
 from splitgcn.function.settings import Settings
 from splitgcn.images import decode_image
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
 @contextlib.contextmanager
