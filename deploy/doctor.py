@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from splitgcn.function.settings import SHAPES_SINCE, Version
 
 from . import plugin
+from .gate import network_name
 from .host import CVAT, DASHBOARD, Container, Host, gate_name
 from .probe import Reply
 from .staging import DEFAULT_NAME, INTERACTORS, METHOD_LABEL
@@ -60,16 +61,17 @@ def check_function(host: Host, function: str) -> Iterator[Finding]:
         yield Finding(f"The function {function} is not deployed.", f"Run: {_deploy_command(function)}")
         return
     port, again = min(container.ports, default=None), _again(container, function)
+    is_gated = not host.through_dashboard and not container.addresses
+    network = host.network if host.through_dashboard else network_name(function)
     yield from check_port(host, function, port)
     if container.state != "running":
         remedy = f"Read the reason with: docker logs {container.name}. If it was stopped: docker start {container.name}"
         yield Finding(f"The function is not ready: it is {container.state}.", remedy)
-    elif host.through_dashboard and host.network not in container.networks:
-        cause = f"The function is on the network {', '.join(container.networks)}, but CVAT is on {host.network}."
-        yield Finding(cause, again)
     elif not host.through_dashboard and not port:
         yield Finding("The function has no fixed port, so CVAT cannot reach it, or will lose it at a reboot.", again)
-    elif not host.through_dashboard and not container.addresses and not host.running(gate):
+    elif (is_gated or host.through_dashboard) and network not in container.networks:
+        yield Finding(f"The function is not on the network {network}, where its requests come from.", again)
+    elif is_gated and not host.running(gate):
         remedy = f"Run: docker start {gate}" if gate in host.containers else again
         yield Finding(f"The function's gate, {gate}, is not running.", remedy)
     if container.addresses & EVERY_INTERFACE:
