@@ -1,18 +1,13 @@
 """`deploy` and `doctor`, on a machine whose docker and nuctl are stand-ins."""
 
-import json
-import shutil
 import socket
-import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 import yaml
 from safetensors.numpy import load_file
 
-from splitgcn.cli.main import main
 from splitgcn.config import FILE, Config
+from splitgcn.deploy import plugin
 from splitgcn.deploy.staging import DEFAULT_PORT
 from splitgcn.function.request import Request
 from splitgcn.methods import BUNDLED, METHODS
@@ -20,57 +15,28 @@ from splitgcn.network.splitgcn import SplitGCN
 from splitgcn.runtime.torch_weights import save_network
 from splitgcn.runtime.weights import Weights, read_weights, write_weights
 
-FUNCTION = "nuclio-nuclio-splitgcn"
+FUNCTION, GATE = "nuclio-nuclio-splitgcn", "splitgcn-gate"
 
 
 @pytest.fixture
-def machine():
-    return {
-        "containers": {
-            "cvat_server": {"network": "team_cvat"},
-            "nuclio": {"network": "team_cvat", "image": "nuclio/dashboard:1.16.3-amd64"},
-        },
-        "tools": ["docker", "nuctl", "nvidia-smi"],
-        **{"cvat": "2.73.0", "nuctl": "1.16.3", "runtimes": ["runc", "nvidia"], "answer": {"polygons": [{}]}},
-        **{"calls": [], "projects": [], "failing": []},
-    }
-
-
-@pytest.fixture
-def run(machine, tmp_path, monkeypatch, capsys):
-    state, tools = tmp_path / "machine.json", tmp_path / "bin"
-    (tmp_path / "temp").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
-    monkeypatch.setenv("FAKE_MACHINE", str(state))
-    monkeypatch.setenv("PATH", str(tools))
-
-    def run(*words):
-        shutil.rmtree(tools, ignore_errors=True)
-        tools.mkdir()
-        for name in machine["tools"]:
-            (tools / name).write_text(f"#!{sys.executable}\n{Path(__file__).with_name('fake_tools.py').read_text()}")
-            (tools / name).chmod(0o755)
-        state.write_text(json.dumps(machine))
-        status = main(list(map(str, words)))
-        machine.update(json.loads(state.read_text()))
-        return status, "".join(capsys.readouterr())
-
-    return run
+def run(on_machine):
+    return on_machine
 
 
 def changes(machine):
-    return [" ".join(call[:2]) for call in machine["calls"] if call[1] in ("build", "create", "deploy")]
+    commands = (" ".join(call[:2]) for call in machine["calls"])
+    return [command for command in commands if command in ("docker build", "nuctl create", "nuctl deploy")]
 
 
 def test_deploying_twice_is_safe(run, machine, tmp_path):
     for _ in range(2):
         status, said = run("deploy")
-        assert (status, "answered a test request" in said) == (0, True)
-        assert machine["containers"][FUNCTION] == {"network": "team_cvat", "port": DEFAULT_PORT}
+        assert (status, "answered a test request from CVAT's container, on cuda" in said) == (0, True)
+        assert machine["containers"][FUNCTION]["port"] == DEFAULT_PORT
     assert changes(machine) == ["docker build", "nuctl create", "nuctl deploy", "docker build", "nuctl deploy"]
     assert machine["config"]["spec"]["resources"] == {"limits": {"nvidia.com/gpu": 1}}
     assert {"Dockerfile", f"model/weights/{FILE}", "function/handler.py"} <= set(machine["built"])
-    assert Request.parse(machine["probe"]).prompt.box.tolist() == [[30, 20], [131, 101]]
+    assert Request.parse(machine["probe"]["json"]).prompt.box.tolist() == [[30, 20], [131, 101]]
     assert not list((tmp_path / "temp").iterdir())
     assert run("doctor")[0] == 0
 
@@ -86,11 +52,56 @@ def test_a_second_function_gets_its_own_name_port_and_settings(run, machine):
 
 
 def test_no_port_is_published_behind_the_dashboard(run, machine):
+    assert run("deploy")[0] == 0
     machine["containers"]["cvat_server"]["env"] = ["CVAT_NUCLIO_INVOKE_METHOD=dashboard"]
     assert run("deploy")[0] == 0
     attributes = machine["config"]["spec"]["triggers"]["http"]["attributes"]
     assert attributes["disablePortPublishing"] and "port" not in attributes
-    assert machine["calls"][-1][-1] == "http://nuclio:8070/api/function_invocations"
+    assert machine["probe"]["url"] == "http://nuclio:8070/api/function_invocations"
+    assert (GATE in machine["containers"], machine["containers"][FUNCTION]["networks"]) == (False, ["team_cvat"])
+    assert machine["records"]["splitgcn"] == {
+        "status": {"state": "ready", "internalInvocationUrls": [f"{FUNCTION}:8080"]}
+    }
+
+
+@pytest.mark.parametrize(
+    ("system", "addresses", "callers"),
+    [("Debian", ["127.0.0.1", "172.30.0.1"], "172.30.0.1"), ("Docker Desktop", ["127.0.0.1"], "all")],
+)
+def test_only_the_gate_is_published_and_only_to_this_machine(run, machine, system, addresses, callers):
+    machine["system"] = system
+    assert run("deploy")[0] == 0
+    gate, (network,) = machine["containers"][GATE], machine["containers"][FUNCTION]["networks"]
+    assert machine["networks"][network] is True and network in gate["networks"]
+    assert (gate["addresses"], gate["port"], gate["status"]) == (addresses, str(DEFAULT_PORT), "running")
+    (server,) = gate["files"].values()
+    assert f"allow {callers};\n    deny all;" in server and f"http://{FUNCTION}:8080;" in server
+
+
+def test_undeploying_removes_one_function_and_all_that_it_had(run, machine):
+    assert run("deploy")[0] == 0
+    before = set(machine["containers"]), set(machine["networks"])
+    assert run("deploy", "--name", "hearts")[0] == run("undeploy", "--name", "hearts")[0] == 0
+    assert (set(machine["containers"]), set(machine["networks"])) == before
+    assert run("undeploy", "--name", "hearts") == (1, "splitgcn: there is no function hearts\n")
+
+
+def test_settings_reach_the_function(run, machine):
+    assert run("deploy", "--env", "SPLITGCN_CVAT_VERSION=2.59", "--env", "SPLITGCN_DEVICE=cuda:1")[0] == 0
+    assert {"SPLITGCN_CVAT_VERSION=2.59", "SPLITGCN_DEVICE=cuda:1"} < set(machine["containers"][FUNCTION]["env"])
+
+
+def test_a_gpu_function_that_runs_on_the_cpu_is_no_success(run, machine):
+    machine["answer"] |= {"device": "cpu", "fallback": "the driver is too old"}
+    for status, said in (run("deploy"), run("doctor")):
+        assert (status, "the CPU answers: the driver is too old" in said) == (1, True)
+
+
+def test_a_remedy_deploys_the_functions_own_method(run, machine):
+    assert "Run: splitgcn deploy --method delse\n" in run("doctor", "--name", "delse")[1]
+    assert run("deploy", "--method", "delse", "--name", "hearts")[0] == 0
+    del machine["containers"]["hearts-gate"]
+    assert "splitgcn deploy --method delse --name hearts\n" in run("doctor", "--name", "hearts")[1]
 
 
 def test_a_dry_run_stages_the_weights_and_changes_nothing(run, machine, tmp_path):
@@ -124,7 +135,17 @@ def test_the_papers_network_gets_the_image_with_pytorch_even_on_a_cpu(run, machi
     assert "resources" not in yaml.safe_load((folder / "function.yaml").read_text())["spec"]
 
 
-@pytest.mark.parametrize("options", [["--name", "My; name"], ["--port", "40000"], ["--weights", "nowhere"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--name", "My; name"],
+        ["--port", "40000"],
+        ["--weights", "nowhere"],
+        ["--env", "A"],
+        ["--env", "A='; b"],
+        ["--env", "SPLITGCN_OUTPUT=boxes"],
+    ],
+)
 def test_bad_options_deploy_nothing(run, machine, options):
     assert (run("deploy", *options)[0], changes(machine)) == (1, [])
 
@@ -150,9 +171,12 @@ def test_a_failed_build_stops_there(run, machine):
         (lambda m: m.update(nuctl="1.13.0"), 1, "nuctl is 1.13.0, but Nuclio's dashboard is 1.16.3"),
         (lambda m: m["containers"].pop("nuclio"), 1, "docker-compose.serverless.yml"),
         (lambda m: m["containers"].pop(FUNCTION), 1, "not deployed"),
-        (lambda m: m["containers"][FUNCTION].update(network="bridge"), 1, "network bridge, but CVAT is on team_cvat"),
+        (lambda m: m["containers"][FUNCTION].update(networks=[]), 1, "not on the network splitgcn-internal"),
+        (lambda m: m["containers"][FUNCTION].update(networks=["team_cvat"]), 0, "open to other machines"),
+        (lambda m: m["containers"][GATE].update(status="exited"), 1, f"docker start {GATE}"),
+        (lambda m: m.update(answer={"failure": "403", "proxied": True}), 1, "no_proxy"),
         (lambda m: m["containers"][FUNCTION].update(port=""), 1, "no fixed port"),
-        (lambda m: m["containers"].update(web={"network": "x", "port": DEFAULT_PORT}), 1, "by the container web"),
+        (lambda m: m["containers"].update(web={"networks": ["x"], "port": DEFAULT_PORT}), 1, "by the container web"),
         (lambda m: m.update(runtimes=["runc"]), 1, "no NVIDIA runtime"),
         (lambda m: m.update(cvat="2.59.1"), 0, "Upgrade to CVAT 2.60"),
         (lambda m: m["containers"][FUNCTION].update(status="restarting"), 1, "not ready: it is restarting"),
@@ -161,7 +185,12 @@ def test_a_failed_build_stops_there(run, machine):
     ],
 )
 def test_the_doctor_names_the_cause_and_the_remedy(run, machine, change, status, words):
-    machine["containers"][FUNCTION] = {"network": "team_cvat", "port": DEFAULT_PORT, "env": ["SPLITGCN_DEVICE=cuda"]}
+    machine["networks"]["splitgcn-internal"] = True
+    machine["containers"]["cvat_ui"]["files"] = plugin.ui_files()
+    machine["containers"] |= {
+        FUNCTION: {"networks": ["splitgcn-internal"], "port": DEFAULT_PORT, "env": ["SPLITGCN_DEVICE=cuda"]},
+        GATE: {"networks": ["bridge", "splitgcn-internal"], "port": DEFAULT_PORT, "addresses": ["127.0.0.1"]},
+    }
     change(machine)
     found, said = run("doctor")
     assert (found, said.count("Remedy:")) == (status, 1)

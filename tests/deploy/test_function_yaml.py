@@ -18,7 +18,9 @@ KNOWN = {  # keys that Nuclio 1.14 and CVAT 2.73 read, under each path that we u
     "metadata.annotations": "name type version spec min_pos_points min_neg_points startswith_box help_message"
     " startswith_box_optional",
     "spec": "description runtime handler eventTimeout readinessTimeoutSeconds build env resources triggers platform"
-    " replicas minReplicas maxReplicas targetCPU volumes",
+    " replicas minReplicas maxReplicas targetCPU volumes securityContext",
+    "metadata.labels": "splitgcn-method",
+    "spec.securityContext": "runAsUser runAsGroup",
     "spec.build": "image baseImage directives commands noBaseImagesPull noCache offline",
     "spec.env": "name value",
     "spec.resources": "limits requests",
@@ -69,6 +71,11 @@ def test_cvats_traps():
     assert spec["description"]
     assert spec["triggers"]["http"]["attributes"]["port"] < 32768
     assert spec["triggers"]["http"]["attributes"]["maxRequestBodySize"] > MAX_BODY_BYTES > 128e6 * 4 / 3
+
+
+def test_the_gate_takes_what_the_function_takes():
+    megabytes = re.search(r"client_max_body_size (\d+)m", (ROOT / "deploy" / "nginx" / "gate.conf").read_text())[1]
+    assert int(megabytes) * 2**20 == CONFIG["spec"]["triggers"]["http"]["attributes"]["maxRequestBodySize"]
 
 
 def test_the_runtime_is_the_images_python():
