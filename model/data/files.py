@@ -1,18 +1,23 @@
 """The files of a folder or a zip, by name. A zip is read in place, and nothing of it is ever written out."""
 
+import io
 import os
+import posixpath
+import re
 import unicodedata
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from ..errors import InputError, LimitError
 from .instance import File
 
 MAX_MEMBER_BYTES = 2**30
-PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".jp2")
+PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".ppm", ".pgm", ".jp2")
+MASK_FOLDERS = re.compile(r"(.*[-_ ])?(masks?|labels?|gt|ground[-_ ]?truth)|segmentation(object|class)", re.I)
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,28 @@ class Member:
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(f"cannot unpack {self.name}: {error}") from error
 
+    def open(self, mode: str) -> IO[bytes]:
+        return io.BytesIO(self.read_bytes())
+
     def __str__(self) -> str:
         return f"{self.archive}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A picture that its label file holds."""
+
+    labels: str
+    data: bytes = field(compare=False)
+
+    def read_bytes(self) -> bytes:
+        return self.data
+
+    def open(self, mode: str) -> IO[bytes]:
+        return io.BytesIO(self.data)
+
+    def __str__(self) -> str:
+        return f"the picture in {self.labels}"
 
 
 @lru_cache(8)
@@ -47,10 +72,10 @@ class Files:
         named = ((plain(name), file) for name, file in (_walked(source) if source.is_dir() else _listed(source)))
         self.named = {name: file for name, file in sorted(named, key=lambda item: item[0]) if not _is_clutter(name)}
 
-    def picture(self, name: str, folders: list[PurePosixPath], labels: File) -> File:
+    def picture(self, name: str, folders: list[PurePosixPath], labels: File) -> File | None:
         """The picture that `labels` calls `name`, within the first of `folders` that exists.
 
-        The name may have more folders in front than the file has, or fewer, as long as only one file fits.
+        The name may differ in case, and have more folders in front than the file has, or fewer, if only one file fits.
         """
         wanted, home = plain(name), next((folder for folder in folders if folder in self._folders), folders[-1])
         for folder in folders[folders.index(home) :]:
@@ -59,15 +84,30 @@ class Files:
 
         def fits(path: PurePosixPath) -> bool:
             pairs = zip(path.parts[len(home.parts) :][-2::-1], wanted.parts[-2::-1], strict=False)
-            return path.is_relative_to(home) and all(ours == theirs for ours, theirs in pairs)
+            return path.is_relative_to(home) and all(ours.casefold() == theirs.casefold() for ours, theirs in pairs)
 
-        found = list(filter(fits, self._by_last_name.get(wanted.name, [])))
+        return self._only(list(filter(fits, self._by_last_name.get(wanted.name.casefold(), []))), name, labels)
+
+    def beside(self, labels: PurePosixPath, name: str) -> File | None:
+        """The file at a path that starts from the folder of `labels`."""
+        return self.named.get(PurePosixPath(posixpath.normpath(labels.parent / plain(name))))
+
+    def namesake(self, labels: PurePosixPath) -> File | None:
+        """The picture with the stem of `labels` whose folders are most like its own: images/val for labels/val."""
+        stem = labels.stem.casefold()
+        named = self._by_last_name.get(stem, []) + self._by_last_name.get(re.sub("_mask$", "", stem), [])
+        likeness = {path: len(set(path.parts[:-1]) & set(labels.parts[:-1])) - len(path.parts) / 99 for path in named}
+        best = [path for path in likeness if likeness[path] == max(likeness.values())]
+        return self._only(best, labels.stem, self.named.get(labels, labels))
+
+    def missing(self, name: str, labels: File) -> "MissingPictureError":
+        advice = "" if self._by_last_name else '. There are no pictures: in CVAT, export with "Save images" on'
+        return MissingPictureError(f"{labels} names {name}, which is missing{advice}")
+
+    def _only(self, found: list[PurePosixPath], name: str, labels: object) -> File | None:
         if len(found) > 1:
             raise InputError(f"{labels} names {name}, which could be {found[0]} or {found[1]}")
-        if not found:
-            advice = "" if self._by_last_name else '. There are no pictures: in CVAT, export with "Save images" on'
-            raise InputError(f"{labels} names {name}, which is missing{advice}")
-        return self.named[found[0]]
+        return self.named[found[0]] if found else None
 
     @cached_property
     def _folders(self) -> set[PurePosixPath]:
@@ -75,13 +115,17 @@ class Files:
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[PurePosixPath]]:
-        """Pictures by their name, with and without its extension: CVAT leaves that off a video's frames."""
+        """Pictures by their name in small letters, with and without its extension. Masks are no pictures."""
         found: dict[str, list[PurePosixPath]] = {}
         for path in self.named:
-            if path.suffix.lower() in PICTURES:
-                found.setdefault(path.name, []).append(path)
-                found.setdefault(path.stem, []).append(path)
+            if path.suffix.lower() in PICTURES and not is_mask(path):
+                found.setdefault(path.name.casefold(), []).append(path)
+                found.setdefault(path.stem.casefold(), []).append(path)
         return found
+
+
+class MissingPictureError(InputError):
+    """Labels for a picture that is not there."""
 
 
 def plain(name: str) -> PurePosixPath:
@@ -89,8 +133,14 @@ def plain(name: str) -> PurePosixPath:
     return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
 
 
+def is_mask(path: PurePosixPath) -> bool:
+    in_folder = any(map(MASK_FOLDERS.fullmatch, path.parts[-3:-1])) and "images" not in path.parts[-3:-1]
+    return path.suffix.lower() == ".png" and (in_folder or path.stem.lower().endswith("_mask"))
+
+
 def _is_clutter(path: PurePosixPath) -> bool:
-    return "__MACOSX" in path.parts or path.name.startswith("._")
+    """Hidden files and folders, and those that a Mac adds to a zip."""
+    return any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
 
 
 def _walked(source: Path) -> list[tuple[str, File]]:

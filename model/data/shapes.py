@@ -1,6 +1,6 @@
-"""CVAT's shapes as objects, for its XML and its REST API alike."""
+"""Drawn shapes as objects: CVAT's, from its XML and its REST API alike, and those of formats with fewer kinds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,33 +9,56 @@ from pycocotools import mask as coco_mask
 from shapely import Point, affinity
 
 from .instance import Instance, Picture, from_polygons, run_lengths
+from .tally import AUTO, EMPTY, UNOUTLINED, Tally
 
 OUTLINED = ("polygon", "mask", "ellipse")
 
 
 @dataclass(frozen=True)
 class Shape:
-    """`points` are as in the REST API."""
+    """`points` are as in CVAT's REST API."""
 
     id: int
-    kind: str  # one of OUTLINED
+    kind: str  # only those in OUTLINED make objects
     points: Sequence[float]
-    group: int = 0  # 0 for none
+    group: Hashable = None
     rotation: float = 0
+    layer: int = 0
+    is_auto: bool = False  # a model made it, and nobody has changed it
 
 
-def instances_of(shapes: Iterable[Shape], picture: Picture) -> list[Instance]:
-    """One object for each group on a picture, and one for each shape outside a group."""
-    groups: dict[object, list[tuple[int, Any]]] = {}
+def instances_of(
+    shapes: Iterable[Shape], picture: Picture, left_out: Tally, include_auto: bool = False
+) -> list[Instance]:
+    """One object for each group on a picture, and one for each shape outside a group.
+
+    As in CVAT's export of masks, a shape does not have the pixels that a shape on a higher layer covers.
+    """
+    drawn = []
     for shape in shapes:
         try:
-            if segmentation := _segmentation(shape, picture.size):
-                groups.setdefault(shape.group or (shape.id,), []).append((shape.id, segmentation))
+            if shape.kind in OUTLINED and (segmentation := _segmentation(shape, picture.size)):
+                drawn.append((shape, Instance.of(shape.id, picture, segmentation)))
+            else:
+                left_out[EMPTY if shape.kind in OUTLINED else UNOUTLINED] += 1
         except ValueError as error:
             raise ValueError(f"a {shape.kind} on {picture.name}: {error}") from error
-    return [
-        Instance.of(parts[0][0], picture, coco_mask.merge([part for _, part in parts])) for parts in groups.values()
-    ]
+
+    groups: dict[Hashable, list[tuple[Shape, Any]]] = {}
+    for shape, part in drawn:
+        above = [other.segmentation for higher, other in drawn if higher.layer > shape.layer]
+        visible = part.segmentation
+        if above:
+            visible = run_lengths(part.mask() & ~Instance.of(0, picture, coco_mask.merge(above)).mask())
+        groups.setdefault((shape.id,) if shape.group is None else shape.group, []).append((shape, visible))
+    found = []
+    for parts in groups.values():
+        if not include_auto and all(shape.is_auto for shape, _ in parts):
+            left_out[AUTO] += 1
+        else:
+            whole, coarse = coco_mask.merge([part for _, part in parts]), any(s.kind != "mask" for s, _ in parts)
+            found.append(Instance.of(parts[0][0].id, picture, whole, coarse=coarse))
+    return found
 
 
 def _segmentation(shape: Shape, size: tuple[int, int]) -> dict[str, Any] | None:

@@ -1,4 +1,6 @@
+import io
 import struct
+import tracemalloc
 import zlib
 
 import cv2
@@ -8,8 +10,9 @@ from drawings import encoded, split_scene
 from PIL import Image
 
 from splitgcn import InputError, LimitError, read_image
+from splitgcn.bit_depth import eight_bit
 from splitgcn.errors import ImageError
-from splitgcn.images import decode_image
+from splitgcn.images import decode_image, read_header
 
 COLOUR = Image.fromarray(split_scene()[0]).quantize(200).convert("RGB")
 GRAY = np.arange(256, dtype=np.uint8).reshape(8, 32).repeat(4, axis=0)
@@ -120,3 +123,75 @@ def test_damaged_files_decode_or_are_refused(kind):
 def test_errors_name_the_file(tmp_path):
     with pytest.raises(InputError, match=r"nowhere\.png: No such file"):
         read_image(tmp_path / "nowhere.png")
+
+
+def opencv_file(kind, values):
+    lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] if kind == ".jp2" else []
+    if kind == ".tiff":
+        lossless = [cv2.IMWRITE_TIFF_COMPRESSION, cv2.IMWRITE_TIFF_COMPRESSION_LZW]
+    return cv2.imencode(kind, values if values.ndim == 2 else values[..., ::-1], lossless)[1].tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "white"),
+    [(kind, np.uint16, 1023) for kind in (".png", ".tiff", ".ppm", ".jp2")]
+    + [(".tiff", np.float32, 1), (".tiff", np.float64, 1), (".jp2", np.uint8, 255)],
+)
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_ten_bits_and_floats_give_the_clean_picture(kind, dtype, white, mode):
+    deep = np.array(COLOUR.convert(mode)) * (white / 255)
+    data = opencv_file(
+        ".pgm" if (kind, mode) == (".ppm", "L") else kind, (deep.round() if white > 1 else deep).astype(dtype)
+    )
+    np.testing.assert_array_equal(decode(data), COLOUR.convert(mode).convert("RGB"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale", "strays"),
+    [
+        (np.float32, 0.37, [-9999] * 5),
+        (np.float32, 0.37, [-3.4e38] * 9000),
+        (np.float64, 0.37, [-9999, np.nan, np.inf, 1e30]),
+        (np.uint16, 4, [65535]),
+        (np.uint16, 4, [65535, 41000, 30000]),
+    ],
+)
+def test_no_data_and_hot_pixels_leave_the_others_as_they_were(dtype, scale, strays):
+    clean = (np.array(COLOUR.convert("L")) * float(scale)).astype(dtype)
+    spoilt = clean.copy()
+    spoilt.flat[: len(strays)] = strays
+    found, wanted = (decode(opencv_file(".tiff", values))[..., 0].ravel()[len(strays) :] for values in (spoilt, clean))
+    np.testing.assert_array_equal(found, wanted)
+    assert len(np.unique(found)) > 30
+
+
+def test_a_small_bright_object_is_not_taken_for_hot_pixels():
+    spot = cv2.GaussianBlur(cv2.circle(np.zeros((400, 400), np.float32), (200, 200), 8, 3000, -1), (0, 0), 2)
+    picture = (spot + np.random.default_rng(0).normal(100, 3, spot.shape)).astype(np.uint16)
+    np.testing.assert_allclose(decode(opencv_file(".png", picture))[..., 0], picture * (255 / 4095), atol=1)
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [(".jp2", np.uint8), (".png", np.uint16), (".tiff", np.float64)])
+def test_a_file_that_would_come_out_black_when_cut_short_is_refused(kind, dtype):
+    data = opencv_file(kind, np.array(COLOUR).astype(dtype))
+    with pytest.raises(ImageError, match="cut short"):
+        decode(data[: len(data) // 2])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["TIFF", "PNG"])
+def test_no_orientation_turns_a_frame_from_cvat(kind, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encoded(COLOUR, kind, exif=exif)
+    np.testing.assert_array_equal(decode(data), COLOUR)
+    assert decode_image(data, upright=True).shape[:2] == read_header(io.BytesIO(data)).upright_size
+
+
+def test_a_deep_picture_needs_little_more_memory_than_its_own():
+    values = np.zeros((4000, 3000, 3), np.uint16)
+    tracemalloc.start()
+    eight_bit(values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes
