@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from splitgcn.errors import InputError
 
-from .options import AddCommand, above_zero, add_device
+from .options import DATA, AddCommand, above_zero, add_auto_option, add_device
 
 if TYPE_CHECKING:
     from splitgcn.data.instance import Instance
@@ -21,15 +21,20 @@ SHOWN = {"box": "IoU from the box", "+1": "IoU after a click", "+3": "IoU after 
 
 
 def register(add: AddCommand) -> None:
-    command = _add_sign_in(add_device(add(finetune)))
-    command.add_argument("data", help="a COCO folder, a zip that CVAT exported, or a CVAT task's or project's address")
+    command = _add_sign_in(add_auto_option(add_device(add(finetune))))
+    command.add_argument("data", help=f"{DATA}; or the address of a CVAT task or project")
     command.add_argument("--out", type=Path, required=True, metavar="DIR", help="the new weights folder")
     command.add_argument("--minutes", type=above_zero(float), default=5, help="for everything (default: 5)")
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to tune (default: the bundled ones)")
 
     command = _add_sign_in(add_device(add(convert_boxes)))
-    command.add_argument("--host", required=True, metavar="URL", help="the CVAT server")
-    command.add_argument("--task", required=True, type=above_zero(int), metavar="ID")
+    command.add_argument("address", nargs="?", help="of a project, a task or a job, as the browser shows it")
+    command.add_argument("--host", metavar="URL", help="the CVAT server: with --task, in place of the address")
+    command.add_argument("--task", type=above_zero(int), metavar="ID")
+    text = "only this job, which may be one of ground truth. Repeat it for several"
+    command.add_argument("--job", type=above_zero(int), action="append", default=[], metavar="ID", help=text)
+    command.add_argument("--label", action="append", default=[], metavar="NAME", help="only this label; repeatable")
+    command.add_argument("--replace", action="store_true", help="delete each rectangle once its polygons are saved")
     command.add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
     command.add_argument("--dry-run", action="store_true", help="change nothing, and draw a preview of each frame")
     command.add_argument("--previews", type=Path, default=Path("previews"), metavar="DIR", help="default: previews")
@@ -37,41 +42,55 @@ def register(add: AddCommand) -> None:
 
 def finetune(args: Namespace) -> None:
     """Tune the weights to your own labelled pictures. After an interruption, the same command resumes."""
-    deadline = time.monotonic() + 60 * args.minutes
+    began = time.monotonic()
     from splitgcn.runtime.devices import pick_device
-    from splitgcn.training.finetune import SHEET, finetune
-    from splitgcn.training.workspace import check_unused
+    from splitgcn.training.finetune import SHEET, check_out, finetune
 
-    check_unused(args.out)
+    check_out(args.out)
     with _opened(args) as (source, instances):
-        print(f"{len(instances)} objects on {len({item.picture for item in instances})} pictures", flush=True)
-        verdict = finetune(instances, source, args.start, args.out, deadline, pick_device(args.device))
+        verdict = finetune(instances, source, args.start, args.out, args.minutes, began, pick_device(args.device))
     heading = f"On {verdict.after['n']} held-out objects"
     print(f"\n{heading:28}Before   After")
     for column, name in SHOWN.items():
         print(f"{name:28}{verdict.before[column]:6.1f}{verdict.after[column]:8.1f}")
     print(f"\nThe worst of them are in {args.out / SHEET}", flush=True)
-    if not verdict.helped:
-        raise InputError("tuning did not help, so no weights were written. Try more pictures, or more --minutes")
-    print(f"Tuning helped. To use it in CVAT: splitgcn deploy --weights {shlex.quote(str(args.out))} --name tuned")
+    advice = "Try more pictures, or more --minutes"
+    if not verdict.better:
+        raise InputError(f"tuning did not help, so no weights were written. {advice}")
+    use = f"splitgcn deploy --weights {shlex.quote(str(args.out))} --name tuned"
+    if verdict.helped:
+        print(f"Tuning helped. To use it in CVAT: {use}")
+    else:
+        print(f"A change of {verdict.gains.mean():+.1f} IoU on so few objects may be chance. {advice}.")
+        print(f"To try these weights all the same: {use}")
 
 
 def convert_boxes(args: Namespace) -> None:
-    """Add polygons to a CVAT task for each of its rectangles. The rectangles stay, and a second run adds nothing."""
+    """Add polygons for each rectangle of a CVAT project, task or job. A second run adds nothing."""
+    from splitgcn.client.address import Address
     from splitgcn.client.conversion import convert
+    from splitgcn.client.jobs import chosen_jobs
     from splitgcn.client.session import signed_in
-    from splitgcn.client.tasks import Task
     from splitgcn.inference.predictor import Predictor
+    from splitgcn.runtime.loading import open_runtime
+    from splitgcn.runtime.weights import read_weights
 
-    with signed_in(args.host, args) as client:
-        task, predictor = Task(client, args.task), Predictor.load(args.weights, args.device)
+    if bool(args.address) == bool(args.host) or bool(args.host) != bool(args.task):
+        raise InputError("give an address, or else both --host and --task")
+    address = Address.parse(args.address) if args.address else Address(args.host, task=args.task)
+    with signed_in(address.host, args) as client:
+        jobs, spared = chosen_jobs(client, address.tasks(client), set(filter(None, [*args.job, address.job])))
+        weights = read_weights(args.weights)
+        predictor = Predictor(weights.config, open_runtime(weights, args.device, threads=1))  # a box for each core
         if args.dry_run:
             args.previews.mkdir(parents=True, exist_ok=True)
-        counts = convert(task, predictor, args.previews if args.dry_run else None)
+        counts = convert(jobs, predictor, set(args.label), args.replace, args.previews if args.dry_run else None)
     print(
         "Rectangles, in a real run:" if args.dry_run else "Rectangles:",
         ", ".join(f"{count} {fate}" for fate, count in sorted(counts.items())) or "none",
     )
+    for job in spared:
+        print(f"Job {job.id} is ground truth, and was left as it is. To convert it, add --job {job.id}")
     if args.dry_run:
         print(f"This was a dry run, and nothing was added. The previews are in {args.previews}")
 
@@ -82,17 +101,18 @@ def _opened(args: Namespace) -> Iterator[tuple[str, list["Instance"]]]:
     if not re.match("https?://", args.data):
         from splitgcn.data.reading import read_instances
 
-        yield str(Path(args.data).resolve()), read_instances(Path(args.data))
+        yield str(Path(args.data).resolve()), read_instances(Path(args.data), include_auto=args.include_auto)
         return
+    from splitgcn.client.address import Address
     from splitgcn.client.session import signed_in
-    from splitgcn.client.tasks import Task, project_tasks
+    from splitgcn.data.tally import Tally
 
-    if not (address := re.match(r"(.+?)/(tasks|projects)/(\d{1,12})(?=$|[/?#])", args.data)):
-        raise InputError("the address must be a task's or a project's, such as https://cvat.example.com/tasks/12")
-    host, kind, number = address.groups()
-    with signed_in(host, args) as client, tempfile.TemporaryDirectory(prefix="splitgcn-") as frames:
-        tasks = [Task(client, int(number))] if kind == "tasks" else project_tasks(client, int(number))
-        yield address[0], [item for task in tasks for item in task.instances(Path(frames))]
+    address, left_out = Address.parse(args.data), Tally()
+    with signed_in(address.host, args) as client, tempfile.TemporaryDirectory(prefix="splitgcn-") as frames:
+        tasks = address.tasks(client)
+        instances = [item for task in tasks for item in task.instances(Path(frames), left_out, args.include_auto)]
+        left_out.report(address, instances)
+        yield str(address), instances
 
 
 def _add_sign_in(command: ArgumentParser) -> ArgumentParser:

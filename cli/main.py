@@ -29,6 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         module.register(add)
     args = parser.parse_args(argv)
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # or PyTorch wants a C compiler for a GPU
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # beside a busy program, threads that spin starve each other
     logging.getLogger("splitgcn").handlers = [logging.StreamHandler()]
     logging.getLogger("splitgcn").setLevel(logging.INFO)
     logging.getLogger("splitgcn").propagate = False

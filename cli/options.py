@@ -8,6 +8,7 @@ from pathlib import Path
 from splitgcn.function.settings import OUTPUTS
 from splitgcn.methods import BUNDLED
 
+DATA = "a folder, a zip or a label file: COCO, LVIS, CVAT, YOLO, LabelMe, Pascal VOC, PNG masks or Cityscapes"
 AddCommand = Callable[[Callable[[Namespace], None]], ArgumentParser]
 
 
@@ -24,6 +25,11 @@ def add_model_options(command: ArgumentParser) -> ArgumentParser:
 def add_weights(command: ArgumentParser) -> ArgumentParser:
     command.add_argument("--weights", type=Path, metavar="DIR", help="default: the bundled weights")
     command.add_argument("--method", choices=BUNDLED, help="which bundled weights (default: splitgcn)")
+    return command
+
+
+def add_auto_option(command: ArgumentParser) -> ArgumentParser:
+    command.add_argument("--include-auto", action="store_true", help="also take shapes whose source is auto")
     return command
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 
-from .options import AddCommand, add_model_options
+from .options import DATA, AddCommand, add_auto_option, add_model_options
 
 if TYPE_CHECKING:
     from splitgcn.geometry.outline import Outline
@@ -32,8 +32,8 @@ def register(add: AddCommand) -> None:
         command.add_argument(flag, nargs=2, type=float, action="append", default=[], metavar=("X", "Y"), help=text)
     command.add_argument("--overlay", type=Path, metavar="FILE", help="default: NAME.overlay.png, in this folder")
 
-    command = add_model_options(add(evaluate))
-    command.add_argument("data", nargs="+", type=Path, help="data sets: COCO, CVAT's exports or Cityscapes")
+    command = add_auto_option(add_model_options(add(evaluate)))
+    command.add_argument("data", nargs="+", type=Path, help=f"data sets, each {DATA}")
     text = "the first prompt: the tight box (default), one click, or a rough polygon"
     command.add_argument("--start", choices=("box", "click", "polygon"), default="box", help=text)
     kind = command.add_mutually_exclusive_group()
@@ -84,7 +84,7 @@ def evaluate(args: Namespace) -> None:
         raise InputError("--drags draws a plot, and no sheet")
     if args.start != "box" and (args.box_only or args.boundary or args.drags or args.sheet):
         raise InputError("--box-only, --boundary, --drags and --sheet are for --start box")
-    sets, weights = read_test_sets(args.data), read_weights(args.weights, args.method)
+    sets, weights = read_test_sets(args.data, args.include_auto), read_weights(args.weights, args.method)
     ablations = METHODS[weights.config.method].ablations
     if args.without not in (None, *ablations):
         raise InputError(f"this method has no {args.without}")

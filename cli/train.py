@@ -9,14 +9,15 @@ from splitgcn.config import LARGE_SHARE
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 
-from .options import AddCommand, above_zero, add_device
+from .options import DATA, AddCommand, above_zero, add_auto_option, add_device
 
-DATA = "a data set: COCO, CVAT's exports or Cityscapes"
-SETS = "data sets: COCO, CVAT's exports, Cityscapes, DUTS or Clothing Co-Parsing"
+SETS = f"data sets, each {DATA}; or DUTS or Clothing Co-Parsing"
 
 
 def register(add: AddCommand) -> None:
-    command = _add_options(add(train), f"{DATA}; or crops from `prepare`", "the new weights folder", minutes=None)
+    command = _add_options(
+        add_auto_option(add(train)), f"{DATA}; or crops from `prepare`", "the new weights folder", minutes=None
+    )
     command.add_argument("--steps", type=above_zero(int), help="steps in each stage, in place of minutes: repeatable")
     command.add_argument("--seed", type=_seed, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: pretrained ones)")
@@ -64,7 +65,9 @@ def train(args: Namespace) -> None:
     if config and not 3 * config.split_factor <= config.vertices <= 1024:
         raise InputError("--vertices is from three for each part to 1024")
     paper = PaperSchedule(**schedule)
-    settings = TrainSettings(args.data, args.minutes, args.steps, args.seed, args.start, args.only, config, paper)
+    settings = TrainSettings(
+        args.data, args.minutes, args.steps, args.seed, args.start, args.only, config, paper, args.include_auto
+    )
     train(settings, args.out, pick_device(args.device))
     print(f"The weights are in {args.out}")
     if is_cityscapes(args.data) and (args.data / "gtFine" / "val").is_dir():
@@ -83,7 +86,7 @@ def adapt(args: Namespace) -> None:
     from splitgcn.training.loop import Budget
 
     settings = AdaptSettings(
-        args.data, args.teacher, tuple(args.fonts), args.start, args.seed, args.learning_rate_scale
+        args.data, args.teacher, tuple(args.fonts), args.start, args.seed, args.learning_rate_scale, args.include_auto
     )
     adapt(settings, args.out, Budget(60 * args.minutes, args.steps), pick_device(args.device))
     print(f"The weights are in {args.out}")
@@ -99,7 +102,7 @@ def prepare(args: Namespace) -> None:
 
     if not 0 <= args.large_share <= 1:
         raise InputError("--large-share is from 0 to 1")
-    sets, device = read_training_sets(args.data, args.teacher), pick_device(args.device)
+    sets, device = read_training_sets(args.data, args.teacher, args.include_auto), pick_device(args.device)
     network = starting_point(METHODS[args.preset].preset if args.preset else None, args.start)
     options = {"large_share": args.large_share, "fonts": tuple(args.fonts), "seed": args.seed}
     prepare(sets, EncodedCrops(args.out), Budget(60 * args.minutes), network, device, **options)
@@ -117,7 +120,7 @@ def _add_mixture(command: ArgumentParser) -> ArgumentParser:
     command.add_argument("--teacher", type=Path, metavar="FILE", help="outlines from `label`, for the first data set")
     text = "fonts whose letters, icons and emoji join the generated drawings"
     command.add_argument("--fonts", nargs="+", type=Path, default=[], metavar="FILE", help=text)
-    return command
+    return add_auto_option(command)
 
 
 def _add_options(

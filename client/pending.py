@@ -32,7 +32,7 @@ def pending(shapes: list[Json]) -> list[Json]:
             objects.setdefault(key if shape["group"] else index, []).append(shape)
 
     boxes = np.array([footprint(shape).envelope for shape in rectangles], object)[:, None]
-    bounds = np.array([_bounds(parts) for parts in objects.values()], object)
+    bounds = np.array([bounds_of(parts) for parts in objects.values()], object)
     fit = shapely.area(shapely.intersection(boxes, bounds))
     fit = fit / (shapely.area(boxes) + shapely.area(bounds) - fit).clip(1e-9)
     firsts = [parts[0] for parts in objects.values()]
@@ -47,7 +47,7 @@ def footprint(rectangle: Json) -> shapely.Polygon:
     return affinity.rotate(shapely.box(*rectangle["points"]), rectangle["rotation"])
 
 
-def _bounds(parts: Iterable[Json]) -> shapely.Polygon:
+def bounds_of(parts: Iterable[Json]) -> shapely.Polygon:
     corners: list[np.ndarray] = []
     for shape in parts:
         points = np.reshape(shape["points"][-4:] if shape["type"] == "mask" else shape["points"], (-1, 2))

@@ -12,7 +12,6 @@ from .host import CVAT, DASHBOARD, Container, Host, gate_name
 from .probe import Reply
 from .staging import DEFAULT_NAME, INTERACTORS, METHOD_LABEL
 
-EVERY_INTERFACE = {"0.0.0.0", "::"}
 COMPOSE = "docker compose -f docker-compose.yml -f components/serverless/docker-compose.serverless.yml up -d"
 
 
@@ -74,8 +73,8 @@ def check_function(host: Host, function: str) -> Iterator[Finding]:
     elif is_gated and not host.running(gate):
         remedy = f"Run: docker start {gate}" if gate in host.containers else again
         yield Finding(f"The function's gate, {gate}, is not running.", remedy)
-    if container.addresses & EVERY_INTERFACE:
-        yield Finding(f"Port {port} is open to other machines, with no authentication.", again, blocks=False)
+    if container.addresses - {"127.0.0.1", "::1"}:
+        yield Finding(f"Port {port} has no gate, so it may be open to other machines.", again, blocks=False)
 
 
 def check_reply(host: Host, function: str, reply: Reply) -> Iterator[Finding]:

@@ -11,7 +11,6 @@ import numpy as np
 from ..config import STRIDE
 from ..methods import METHODS
 from . import disk_cache, onnx_graphs, pretrained
-from .devices import cpu_threads
 from .disk_cache import Tensors
 from .interface import Runtime
 from .onnx_graphs import INT8, SCALE
@@ -26,14 +25,16 @@ SIZED = {"encode": ("pixels", 1), "predict_field": ("fine", STRIDE)}  # an input
 THREADED = ("encode", "predict_field", "read_strips")  # the other graphs are too small
 
 
-def onnx_runtime(weights: Weights) -> Runtime:
+def onnx_runtime(weights: Weights, threads: int) -> Runtime:
     onnx_graphs.check(weights)
     pretrained.local_checkpoint(weights.config)  # a wrong setting is refused even while the cache would hide it
     names = METHODS[weights.config.method].graphs
     encoder = _encoder_tensors(weights, next(filter(onnx_graphs.is_encoder, names)))
     graphs = {
         name: _Graph(
-            name, (lambda: encoder) if onnx_graphs.is_encoder(name) else partial(_filling, name, weights.tensors)
+            name,
+            (lambda: encoder) if onnx_graphs.is_encoder(name) else partial(_filling, name, weights.tensors),
+            threads,
         )
         for name in names
     }
@@ -50,7 +51,8 @@ def onnx_runtime(weights: Weights) -> Runtime:
 class _Graph:
     """A session that opens on first use, since a command seldom needs both sizes of crop."""
 
-    def __init__(self, name: str, tensors: Callable[[], Tensors]) -> None:
+    def __init__(self, name: str, tensors: Callable[[], Tensors], threads: int) -> None:
+        self._threads = threads if name.startswith(THREADED) else 1
         self._name, self._tensors, self._lock = name, tensors, threading.Lock()
         self._session: onnxruntime.InferenceSession | None = None
 
@@ -64,7 +66,7 @@ class _Graph:
     def _open(self) -> onnxruntime.InferenceSession:
         _share_working_memory()
         options, tensors = onnxruntime.SessionOptions(), self._tensors()
-        options.intra_op_num_threads = cpu_threads() if self._name.startswith(THREADED) else 1
+        options.intra_op_num_threads = self._threads
         options.enable_mem_pattern = False  # it would hold a second copy of the working memory, and gains no speed
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to the next network
         options.add_session_config_entry("session.use_env_allocators", "1")

@@ -45,6 +45,7 @@ class AdaptSettings:
     start: Path | None = None
     seed: int = 0
     learning_rate_scale: float = 1.0
+    include_auto: bool = False
 
 
 class Steps(Dataset[list[tuple[bool, list[Example]]]]):
@@ -72,7 +73,7 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
     if not isinstance(network, SplitGCN):
         method = network.config.method
         raise InputError(f"{settings.start} holds weights for {method}. `adapt` takes the default network's")
-    sets = read_training_sets(settings.data, settings.teacher)
+    sets = read_training_sets(settings.data, settings.teacher, settings.include_auto)
     crops = GeneralCrops(sets, network.config, settings.seed, fonts=settings.fonts)
     work = work_folder(out, asdict(settings))
     job = network, crops, budget, settings.learning_rate_scale, work / "encoder.safetensors"

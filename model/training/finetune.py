@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from ..config import Config
 from ..data.instance import Instance
@@ -30,37 +31,64 @@ from .datasets.crops import TuningCrops
 from .datasets.encoded import EncodedCrops
 from .loop import Budget, prepare_process
 from .stages import Stage, add_crops
-from .workspace import work_folder
+from .workspace import check_unused, work_folder
 
 LEAST_PICTURES = 5
 LEAST_PIXELS = 36  # of an object's box
 CHECKED = 8, 80  # the fewest and the most held-out objects to measure
 CHECK_SHARE = 0.07  # of the time, for each of the two measurements
-SHARES = {"crops": 0.3, "field": 0.7}  # of the rest. The graph stays as it is: so short a training makes it worse
+CROPS_SHARE = 0.3  # of the rest. Only the field is trained: so short a training makes the graph worse
 MISS_WEIGHT, LEARNING_RATE_SCALE = 1.4, 0.6
 STRIPS_MARGIN = 0.3  # points of IoU, which hardly shows a finer outline
 JUDGED = ("box", "loose", "+1", "+3")
-SHEET, REPORT = "worst.png", "report.json"
+LEAST_GAIN = 0.1  # points of IoU
+SHEET, REPORT, HELD_OUT = "worst.png", "report.json", "held out"
 
 
 @dataclass(frozen=True)
 class Verdict:
-    before: Scores
-    after: Scores
+    """From the scores of the same held-out objects, before and after."""
+
+    first: list[Scores]
+    last: list[Scores]
+
+    @property
+    def before(self) -> Scores:
+        return mean(self.first)
+
+    @property
+    def after(self) -> Scores:
+        return mean(self.last)
+
+    @property
+    def gains(self) -> np.ndarray:
+        """Each object's, as the mean of the JUDGED columns."""
+        return np.array(
+            [np.mean([new[n] - old[n] for n in JUDGED]) for old, new in zip(self.first, self.last, strict=True)]
+        )
+
+    @property
+    def noise(self) -> float:
+        """The mean gain that chance exceeds once in twenty times, by a paired t-test."""
+        return float(stats.t.ppf(0.95, len(self.gains) - 1) * stats.sem(self.gains)) if len(self.gains) > 1 else np.inf
+
+    @property
+    def better(self) -> bool:
+        """From the box, and on the whole."""
+        return self.after["box"] > self.before["box"] and bool(self.gains.mean() > 0)
 
     @property
     def helped(self) -> bool:
-        """Better from the box, and better on the whole."""
-        gains = [self.after[name] - self.before[name] for name in JUDGED]
-        return gains[0] > 0 and sum(gains) > 0
+        return self.better and bool(self.gains.mean() > max(self.noise, LEAST_GAIN))
 
 
 def finetune(
-    instances: list[Instance], source: str, start: Path | None, out: Path, deadline: float, device: str
+    instances: list[Instance], source: str, start: Path | None, out: Path, minutes: float, began: float, device: str
 ) -> Verdict:
-    """Write a report and a contact sheet to `out`, and the weights if they helped. `deadline` is `time.monotonic`'s.
+    """Write a report and a contact sheet to `out`, and the weights if they are better.
 
-    Run again on the same `source`, it goes on from an interruption with the time that was left.
+    The minutes count from `began`, which is `time.monotonic`'s. Run again on the same `source`, it goes on from an
+    interruption with what is left of them.
     """
     prepare_process(seed=0)
     learned, held = split(instances)
@@ -80,30 +108,44 @@ def finetune(
 
     if not first_check.exists():
         started = time.monotonic()
-        results = list(_until(evaluate(predictor(network.config), held), started + CHECK_SHARE * (deadline - started)))
-        left = deadline - time.monotonic() - (time.monotonic() - started) - 4  # the second check, and saving
-        _write(first_check, {"before": mean([result.scores for result in results]), "seconds": max(left, 1)})
+        results = list(_until(evaluate(predictor(network.config), held), started + CHECK_SHARE * 60 * minutes))
+        spent = (time.monotonic() - began) + (time.monotonic() - started) + 4  # with the second check, and saving
+        _write(first_check, {"scores": [result.scores for result in results], "spent": spent})
     saved = json.loads(first_check.read_text())
-    budgets = {name: Budget(saved["seconds"] * share) for name, share in SHARES.items()}
+    seconds, held = max(60 * minutes - saved["spent"], 1), held[: len(saved["scores"])]
 
-    if not (work / "crops.done").exists():
-        add_crops(crops, TuningCrops([learned], network.config, 0), encode, weights.encoder_digest, budgets["crops"])
-        (work / "crops.done").touch()
+    if not (crops_done := work / "crops.done").exists():
+        budget = Budget(seconds * CROPS_SHARE)
+        add_crops(crops, TuningCrops([learned], network.config, 0), encode, weights.encoder_digest, budget)
+        _write(crops_done, budget.seconds)
     crops.check(weights.encoder_digest)
-    stage = Stage(crops, budgets["field"], work / "field.safetensors", 0, MISS_WEIGHT, LEARNING_RATE_SCALE)
-    resolve(method.stages["field"])(network, stage)
-    held = held[: saved["before"]["n"]]
+    budget = Budget(max(seconds - json.loads(crops_done.read_text()), 1))
+    resolve(method.stages["field"])(
+        network, Stage(crops, budget, work / "field.safetensors", 0, MISS_WEIGHT, LEARNING_RATE_SCALE)
+    )
     if network.config.strips and not strips_help(predictor, network.config, held):
         network.config = replace(network.config, strips=False)
+
     results = list(evaluate(predictor(network.config), held))
-    verdict = Verdict(saved["before"], mean([result.scores for result in results]))
-    write_image(contact_sheet(results), out / SHEET)
+    verdict = Verdict(saved["scores"], [result.scores for result in results])
     objects = [{"id": r.instance.id, "picture": r.instance.picture.name, "box": r.scores["box"]} for r in results]
-    _write(out / REPORT, vars(verdict) | {"helped": verdict.helped, "held out": objects})
-    if verdict.helped:
+    _write(
+        out / REPORT, {"before": verdict.before, "after": verdict.after, "helped": verdict.helped, HELD_OUT: objects}
+    )
+    write_image(contact_sheet(results), out / SHEET)
+    if verdict.better:
         save_network(network, out)
     shutil.rmtree(work)
     return verdict
+
+
+def check_out(out: Path) -> None:
+    """Refuse a folder in which a run would overwrite weights, or files that an earlier run did not write."""
+    check_unused(out)
+    is_ours = (out / REPORT).exists() and f'"{HELD_OUT}": ['.encode() in (out / REPORT).read_bytes()
+    for name in (REPORT, SHEET):
+        if (out / name).exists() and not is_ours:
+            raise InputError(f"{out / name} would be overwritten. Name a new folder")
 
 
 def split(instances: list[Instance]) -> tuple[list[Instance], list[Instance]]:

@@ -12,10 +12,12 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..files import write_atomically
 from ..runtime.devices import cpu_threads
 
 SAVE_SECONDS = 20
+MOST_FAILURES = 10  # steps in a row whose gradients are not finite. Fewer are skipped
 BAR = "{l_bar}{bar}| {elapsed}{postfix}"
 
 
@@ -68,7 +70,7 @@ def optimise(
     seconds, steps = progress(checkpoint)
     if steps:
         _restore(checkpoint, modules if leader else None, optimiser)
-    saved, score = time.monotonic(), None
+    saved, score, failures = time.monotonic(), None, 0
     with tqdm(total=100, desc=name, bar_format=BAR, mininterval=1, miniters=0, disable=not leader) as bar:
         while (used := budget.used(seconds, steps)) < 1:
             started = time.monotonic()
@@ -79,7 +81,12 @@ def optimise(
             loss.backward()
             if nn.utils.clip_grad_norm_(modules.parameters(), 1.0, foreach=True).isfinite():
                 optimiser.step()
+                failures = 0
+            else:
+                failures += 1
             seconds, steps = seconds + time.monotonic() - started, steps + 1
+            if failures >= (MOST_FAILURES if budget.used(seconds, steps) < 1 else min(steps, MOST_FAILURES)):
+                raise InputError(f"training stopped: the loss was not a number in {failures} steps in a row")
             score = latest if score is None else score + (latest - score) / min(steps, 300)
             bar.set_postfix_str(f"step {steps}, score {score:.3f}", refresh=False)
             bar.update(min(100 * budget.used(seconds, steps), 100) - bar.n)

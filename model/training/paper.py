@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterator
 
-import numpy as np
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -45,6 +44,6 @@ def _fresh_batches(network: PaperNetwork, stage: Stage) -> Iterator[tuple[Skips,
 
 
 def _encoded_batches(network: PaperNetwork, stage: Stage) -> Iterator[tuple[Skips, Tensor]]:
-    sampler = stage.crops.batches(np.random.default_rng(stage.seed), stage.paper.batch)
+    sampler = stage.crops.batches(stage.rng(0), stage.paper.batch)
     for tensors in DataLoader(stage.crops, batch_sampler=sampler):
         yield Skips(*(tensors[name].to(network.device).float() for name in LEVELS)), tensors["mask"]

@@ -56,6 +56,10 @@ class Stage:
     instances: list[Instance] = field(default_factory=list)  # for the paper's network, where there are no crops
     paper: PaperSchedule = field(default_factory=PaperSchedule)
 
+    def rng(self, stream: int) -> np.random.Generator:
+        """A resumed stage gets other choices than it began with."""
+        return np.random.default_rng([self.seed, stream, progress(self.checkpoint)[1]])
+
 
 def add_crops(crops: EncodedCrops, source: Dataset[Example], encode: Step, encoder_digest: str, budget: Budget) -> None:
     """Add augmented, encoded crops until the budget is spent. A step is one crop."""
@@ -67,7 +71,7 @@ def add_crops(crops: EncodedCrops, source: Dataset[Example], encode: Step, encod
 
 def field_stage(network: SplitGCN, stage: Stage) -> None:
     episode = tuning_episode if network.config.any_start else box_episode
-    turns = _turns(network, stage, episode, np.random.default_rng([stage.seed, 1]))
+    turns = _turns(network, stage, episode, stage.rng(1))
     _optimise(
         "Field", _field_rates(network), (field_loss(t.field, t.prompts.clicks, t.target) for _, t in turns), stage
     )
@@ -75,7 +79,7 @@ def field_stage(network: SplitGCN, stage: Stage) -> None:
 
 def delse_stage(network: Delse, stage: Stage) -> None:
     """End to end: the loss on the evolved curve flows back through the evolution into every head."""
-    rng = np.random.default_rng([stage.seed, 1])
+    rng = stage.rng(1)
     rehearsal = 0 if network.readout.weight.any() else REHEARSAL  # trained heads need none
     turns = enumerate(_turns(network, stage, extreme_points_episode, rng), start=progress(stage.checkpoint)[1])
     losses = (delse_loss(network, turn, step < rehearsal, rng) for step, (_, turn) in turns)
@@ -84,7 +88,7 @@ def delse_stage(network: Delse, stage: Stage) -> None:
 
 def graph_stage(network: SplitGCN, stage: Stage) -> None:
     """The graph and separating networks learn to mend the field's real mistakes."""
-    rng = np.random.default_rng([stage.seed, 2])
+    rng = stage.rng(2)
     turns = torch.no_grad()(_turns)(network, stage, box_episode, rng)
     losses = (graph_loss(network, batch.pixels, turn, rng) for batch, turn in turns)
     _optimise("Graph", dict.fromkeys([network.graph, network.separator], 1.5e-3), losses, stage)

@@ -23,7 +23,7 @@ from ..runtime.torch_runtime import network_steps
 from ..runtime.torch_weights import weights_of
 from .datasets.crops import TRIES
 from .datasets.full_size import Answered, answered, coarsened
-from .loop import optimise, progress
+from .loop import optimise
 from .losses.strips import strip_loss
 from .precision import mixed_precision
 from .stages import Stage
@@ -40,8 +40,7 @@ def strips_stage(network: SplitGCN, stage: Stage) -> None:
     if not stage.instances:
         raise InputError("the strips are read from the pictures themselves: name a data set, and not a folder of crops")
     assert stage.budget
-    rng = np.random.default_rng([stage.seed, 3, progress(stage.checkpoint)[1]])
-    optimise("Strips", {network.strips: 4e-3}, _losses(network, stage, rng), stage.budget, stage.checkpoint)
+    optimise("Strips", {network.strips: 4e-3}, _losses(network, stage, stage.rng(3)), stage.budget, stage.checkpoint)
     network.config = replace(network.config, strips=True)
 
 

@@ -58,10 +58,13 @@ class Teacher:
 def label(data: Path, boxes: Path | None, out: Path, minutes: float, device: str) -> None:
     """Write the teacher's outlines to the COCO file `out`, frames with the most to gain first. Resumes from `out`."""
     frames = defaultdict(list)
-    for instance in read_instances(data, boxes=True) + (read_instances(data, boxes, boxes=True) if boxes else []):
+    objects = read_instances(data, boxes=True) + (read_instances(data, boxes, boxes=True) if boxes else [])
+    for instance in {
+        (item.picture, item.bbox): item for item in reversed(objects)
+    }.values():  # `boxes` may be in `data`
         if instance.side >= MIN_SIDE:
             frames[instance.picture].append(instance)
-    done = read_instances(data, out) if out.exists() else []
+    done = read_instances(data, out, allow_none=True) if out.exists() and out.stat().st_size else []
     for picture in {instance.picture for instance in done}:
         frames.pop(picture, None)
     queue = sorted(frames.values(), key=lambda group: -sum(min(item.side, 250) ** 2 for item in group))

@@ -39,6 +39,7 @@ class TrainSettings:
     only: str | None = None  # one stage's name
     config: Config | None = None  # by default that of `start`, or the default network's
     paper: PaperSchedule = field(default_factory=PaperSchedule)
+    include_auto: bool = False
 
 
 def prepare(
@@ -66,7 +67,7 @@ def train(settings: TrainSettings, out: Path, device: str) -> None:
     if settings.only not in (None, *method.stages):
         raise InputError(f"{network.config.method} has no {settings.only} stage")
     crops.check(weights_of(network).encoder_digest)
-    instances = [] if len(crops) else read_instances(settings.data)
+    instances = [] if len(crops) else read_instances(settings.data, include_auto=settings.include_auto)
     names = [settings.only] if settings.only else [name for name in method.stages if name != STRIPS]
     encodes_first = bool(instances) and names != [STRIPS] and (method.has_field or settings.paper.frozen_backbone)
     work = work_folder(

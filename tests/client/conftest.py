@@ -1,8 +1,9 @@
 """A stand-in for CVAT, from what CVAT 2.73 answered for a project of `drawings.team_pictures`.
 
-Task 9 has outlines, and `recorded/annotations.xml` is its export. Task 10 has rectangles.
+Task 9 has outlines, and `recorded/annotations.xml` is its export. Task 10 has rectangles, in job 10.
 """
 
+import itertools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -29,15 +30,24 @@ class Handler(BaseHTTPRequestHandler):
             assert parse_qs(url.query)["quality"] == ["original"]
             self.server.fetched.append(number := int(parse_qs(url.query)["number"][0]))
             return self.send(self.server.frames[number])
+        if url.path == "/api/jobs":
+            return self.send({"next": None, "results": self.server.jobs if "task_id=10" in url.query else []})
+        if url.path == "/api/labels":
+            return self.send({"next": None, "results": self.server.labels})
         self.send(self.server.api.get(url.path, {"detail": "Not found."}), 200 if url.path in self.server.api else 404)
 
     def do_PATCH(self):
         url, added = urlsplit(self.path), self.body()
-        assert url.query == "action=create"
         if not self.server.writes_left:
             return self.send({"detail": "You do not have permission to perform this action."}, 403)
         self.server.writes_left -= 1
-        self.server.api[url.path]["shapes"] += [{"rotation": 0.0} | shape for shape in added["shapes"]]
+        shapes, given = self.server.api[url.path]["shapes"], {shape.get("id"): shape for shape in added["shapes"]}
+        if url.query == "action=create":
+            shapes += [{"id": next(self.server.ids), "rotation": 0.0} | shape for shape in added["shapes"]]
+        elif url.query == "action=update":
+            shapes[:] = [given.get(shape["id"], shape) for shape in shapes]
+        else:
+            shapes[:] = [shape for shape in shapes if shape["id"] not in given]
         self.send(added)
 
     def body(self):
@@ -67,6 +77,9 @@ def cvat(monkeypatch, tmp_path):
             f"http://127.0.0.1:{server.server_port}",
             server.api["/api/tasks/10/annotations/"]["shapes"],
         )
+        server.api["/api/jobs/10/annotations/"] = server.api["/api/tasks/10/annotations/"]
+        server.jobs, server.ids = [{"id": 10, "type": "annotation"}], itertools.count(1000)
+        server.labels = [{"id": 11, "name": "thing", "type": "any"}, {"id": 12, "name": "other", "type": "any"}]
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from drawings import SPLIT_BOX, ring_scene, split_scene
 
-from splitgcn import Predictor, read_image
-from splitgcn.client import conversion
+from splitgcn import read_image
+from splitgcn.client import uploads
 from splitgcn.client.pending import pending
 from splitgcn.evaluation.metrics import iou
+from splitgcn.geometry.bridges import cvat_points
 from splitgcn.geometry.raster import rasterise
 
 
 @pytest.fixture
-def convert(run, cvat, predictor, monkeypatch):
-    monkeypatch.setattr(Predictor, "load", lambda *_: predictor)
+def convert(run, cvat):
     return lambda *words: run("convert-boxes", "--host", cvat.url, "--task", 10, "--auth", "ann", *words)
 
 
@@ -29,29 +29,66 @@ def painted(shapes):
 def test_rectangles_gain_exact_grouped_polygons_and_stay(convert, cvat, predictor):
     before = copy.deepcopy(cvat.shapes)
     assert convert()[:2] == (0, "Rectangles: 5 converted, 1 on deleted frames, 1 tracks skipped\n")
-    assert cvat.shapes[: len(before)] == before
-    assert cvat.fetched == [0, 1, 2, 4]
+    assert [shape | {"group": 0} for shape in cvat.shapes[: len(before)]] == [shape | {"group": 0} for shape in before]
+    assert sorted(cvat.fetched) == [0, 1, 2, 4]
+    for shape in cvat.shapes[len(before) :]:  # so an export counts each object once
+        assert {other["type"] for other in cvat.shapes if other["group"] == shape["group"]} == {"polygon", "rectangle"}
 
     parts = predictor.predict(split_scene()[0], SPLIT_BOX).parts
-    assert [shape["points"] for shape in polygons(cvat, 0)] == [part.exterior.ravel().tolist() for part in parts]
+    assert [shape["points"] for shape in polygons(cvat, 0)] == [cvat_points(part) for part in parts]
     for shape in polygons(cvat, 0):
         assert (shape["group"], shape["occluded"], shape["z_order"]) == (8, True, 2)
         assert (shape["label_id"], shape["attributes"]) == (before[0]["label_id"], before[0]["attributes"])
-    assert [shape["group"] for frame in (1, 4) for shape in polygons(cvat, frame)] == [0, 7, 7]
+    assert [shape["group"] for frame in (1, 4) for shape in polygons(cvat, frame)] == [9, 7, 7]
     tilted = cv2.ellipse(np.zeros((160, 240), np.uint8), (120, 80), (70, 22), 30, 0, 360, 1, -1) > 0
     assert iou(painted(polygons(cvat, 2)), tilted) > 0.93
     assert iou(painted(polygons(cvat, 4)), split_scene()[1]) > 0.93  # the picture that is saved sideways
 
 
-def test_a_hole_stays_open(predictor):
-    image, ring = ring_scene()
-    outline = predictor.predict(image, (65, 25, 176, 136), negative=[(120, 80)])
-    assert iou(painted(conversion._polygons(dict.fromkeys([*conversion.KEPT, "group"], 0), outline, None)), ring) > 0.94
+def test_a_hole_stays_open(convert, cvat):
+    assert convert()[0] == 0
+    assert iou(painted(polygons(cvat, 1)), ring_scene()[1]) > 0.94
+
+
+def rectangles(shapes):
+    return [shape["frame"] for shape in shapes if shape["type"] == "rectangle"]
+
+
+@pytest.mark.parametrize("converted_before", [False, True])
+def test_replacing_deletes_just_the_rectangles_that_have_their_polygons(convert, cvat, converted_before):
+    cvat.shapes.append(cvat.shapes[-1] | {"id": 99, "frame": 4, "group": 7, "points": [300, 0, 400, 50]})
+    assert not converted_before or convert()[0] == 0
+    assert convert("--replace")[0] == 0
+    assert (rectangles(cvat.shapes), len(polygons(cvat, 0))) == ([3, 4], 2)
+
+
+def test_labels_are_chosen_by_name_and_one_for_rectangles_gets_no_polygon(convert, cvat):
+    assert convert("--label", "dog") == (1, "", "splitgcn: there is no label 'dog'\n")
+    cvat.labels[0]["type"] = "rectangle"
+    assert "1 of other labels" in convert("--label", "thing")[1]
+    assert not [shape for shape in cvat.shapes if shape["type"] == "polygon"]
+    assert "1 converted" in convert()[1]
+    assert {shape["label_id"] for shape in cvat.shapes if shape["type"] == "polygon"} == {12}
+
+
+def test_replicas_are_converted_and_ground_truth_only_when_it_is_named(run, cvat):
+    for number, kind in ((11, "consensus_replica"), (12, "ground_truth")):
+        cvat.jobs.append({"id": number, "type": kind})
+        cvat.api[f"/api/jobs/{number}/annotations/"] = {
+            "shapes": copy.deepcopy(cvat.shapes[:1]),
+            "tracks": [],
+            "tags": [],
+        }
+    replica, truth = (cvat.api[f"/api/jobs/{number}/annotations/"]["shapes"] for number in (11, 12))
+    status, out, _ = run("convert-boxes", f"{cvat.url}/projects/4?page=1", "--auth", "ann")
+    assert (status, "add --job 12" in out, len(replica), len(truth)) == (0, True, 3, 1)
+    assert run("convert-boxes", f"{cvat.url}/tasks/10/jobs/12", "--auth", "ann")[:2] == (0, "Rectangles: 1 converted\n")
+    assert "no job 13" in run("convert-boxes", f"{cvat.url}/tasks/10", "--job", 13, "--auth", "ann")[2]
 
 
 def test_an_interrupted_run_goes_on_and_a_finished_one_adds_nothing(convert, cvat, monkeypatch):
-    monkeypatch.setattr(conversion, "SAVE_SECONDS", -1)
-    cvat.writes_left = 2
+    monkeypatch.setattr(uploads, "SAVE_SECONDS", -1)
+    cvat.writes_left = 5  # two frames, and the third one's group without its polygons
     status, _, err = convert()
     assert (status, "may not" in err) == (1, True)
     cvat.writes_left = 99

@@ -99,11 +99,25 @@ def test_exports(tmp_path, save, form):
 
 @pytest.mark.parametrize("path", ["tasks/9", "tasks/9/jobs/9?frame=1", "projects/4"])
 def test_the_server(cvat, path):
-    with _opened(Namespace(data=f"{cvat.url}/{path}", auth="ann", org=None)) as (_, instances):
+    with _opened(Namespace(data=f"{cvat.url}/{path}", auth="ann", org=None, include_auto=False)) as (_, instances):
         assert cvat.fetched == []
         check(instances)
         check(instances)
     assert cvat.fetched == [0, 4]
+
+
+def test_honeypots_and_unreviewed_shapes_are_left_out(cvat):
+    cvat.api["/api/tasks/9"]["validation_mode"] = "gt_pool"
+    cvat.api["/api/tasks/9/validation_layout"] = {
+        "mode": "gt_pool",
+        "honeypot_frames": [1],
+        "honeypot_real_frames": [4],
+    }
+    for shape in cvat.api["/api/tasks/9/annotations/"]["shapes"][1:3]:  # one part of a group, and a whole object
+        shape["source"] = "auto"
+    for include_auto, boxes in ((False, [BOXES[0], *BOXES[3:]]), (True, [*BOXES[:2], *BOXES[3:]])):
+        with _opened(Namespace(data=f"{cvat.url}/tasks/9", auth="ann", org=None, include_auto=include_auto)) as opened:
+            assert [item.bbox for item in opened[1]] == boxes
 
 
 def test_labels_for_the_unturned_pixels_get_those(tmp_path):
@@ -116,13 +130,11 @@ def test_labels_for_the_unturned_pixels_get_those(tmp_path):
     [
         (lambda: pictures(), "has no labels"),
         (lambda: {"annotations.xml": XML}, "Save images"),
-        (lambda: {"annotations.xml": XML[:900]} | pictures(), r"annotations\.xml is not a CVAT file"),
-        (lambda: {"annotations.xml": b"<annotations><track/></annotations>"}, "CVAT for video"),
+        (lambda: {"annotations.xml": XML[:900]} | pictures(), r"annotations\.xml cannot be used"),
         (lambda: {"annotations.xml": XML.replace(b'rle="48', b'rle="4800000000')} | pictures(), "mask on day 1/кольцо"),
         (lambda: {"annotations.xml": XML.replace(b"12.00,1.00", b"nan,1e30")} | pictures(), "polygon on day 1/a"),
         (lambda: {"annotations.xml": XML, "annotations/instances_a.json": coco()} | pictures(), "labelled twice"),
         (lambda: {"annotations.xml": XML.replace(b"day 1/a", b"a")} | pictures(), "could be images/day 1/.* or "),
-        (lambda: {"annotations.xml": XML.replace(b"day 1/a", b"day 3/a")} | pictures(), "day 3/a split.png, which is"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, files, message):

@@ -172,7 +172,7 @@ def test_a_failed_build_stops_there(run, machine):
         (lambda m: m["containers"].pop("nuclio"), 1, "docker-compose.serverless.yml"),
         (lambda m: m["containers"].pop(FUNCTION), 1, "not deployed"),
         (lambda m: m["containers"][FUNCTION].update(networks=[]), 1, "not on the network splitgcn-internal"),
-        (lambda m: m["containers"][FUNCTION].update(networks=["team_cvat"]), 0, "open to other machines"),
+        (lambda m: m["containers"][FUNCTION].update(networks=["team_cvat"]), 0, "has no gate"),
         (lambda m: m["containers"][GATE].update(status="exited"), 1, f"docker start {GATE}"),
         (lambda m: m.update(answer={"failure": "403", "proxied": True}), 1, "no_proxy"),
         (lambda m: m["containers"][FUNCTION].update(port=""), 1, "no fixed port"),

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from drawings import ellipse, painted, write_coco
+from PIL import Image
 
 from splitgcn import Predictor
 from splitgcn.config import FILE
@@ -57,6 +58,56 @@ def test_worse_weights_are_not_offered(run, eggs, tmp_path, monkeypatch):
     status, _, err = run("finetune", eggs, "--out", "out")
     assert (status, "did not help" in err, (tmp_path / "out" / FILE).exists()) == (1, True, False)
     assert json.loads((tmp_path / "out" / "report.json").read_text())["helped"] is False
+
+
+def verdict(gains):
+    before = [dict.fromkeys(finetuning.JUDGED, 70.0 + index) for index in range(len(gains))]
+    return finetuning.Verdict(
+        before, [{name: old[name] + gain for name in old} for old, gain in zip(before, gains, strict=True)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("gains", "better", "helped"),
+    [
+        ([3, 1, 2, 4, 2, 0], True, True),
+        ([9, -8, 6, -5, 1, 0], True, False),
+        ([0.01] * 8, True, False),
+        ([5], True, False),
+        ([-2, -3], False, False),
+    ],
+)
+def test_a_gain_is_claimed_only_beyond_the_noise(gains, better, helped):
+    assert (verdict(gains).better, verdict(gains).helped) == (better, helped)
+
+
+def test_other_minutes_count_on_resuming(run, eggs, monkeypatch):
+    budgets = []
+
+    def interrupt(_, stage):
+        budgets.append(stage.budget.seconds)
+        raise KeyboardInterrupt
+
+    steps(monkeypatch, 1)
+    monkeypatch.setattr(stages, "field_stage", interrupt)
+    assert [run("finetune", eggs, "--out", "out", "--minutes", minutes)[0] for minutes in (10, 12)] == [130, 130]
+    assert budgets[1] - budgets[0] == pytest.approx(120)
+
+
+def test_a_picture_of_the_wrong_size_and_a_users_report_stop_it_before_it_starts(run, eggs, tmp_path):
+    Image.new("RGB", (100, 50)).save(eggs / "images" / "5.png")
+    assert "5.png is 100 x 50, but its labels are for 240 x 160" in run("finetune", eggs, "--out", "out")[2]
+    assert not (tmp_path / "out").exists()
+    (tmp_path / "report.json").write_text("mine")
+    assert "report.json would be overwritten" in run("finetune", eggs, "--out", ".")[2]
+
+
+@pytest.mark.parametrize("count", [2, 50])
+def test_losses_that_are_no_numbers_are_no_success(run, eggs, tmp_path, monkeypatch, count):
+    monkeypatch.setattr(stages, "field_loss", lambda field, *_: (field.phi.sum() * np.nan, 0.0))
+    monkeypatch.setattr(finetuning, "Budget", lambda seconds: Budget(seconds, 2 if seconds < 100 else count))
+    status, _, err = run("finetune", eggs, "--out", "out")
+    assert (status, "not a number" in err, (tmp_path / "out" / FILE).exists()) == (1, True, False)
 
 
 def test_held_out_pictures_are_never_learned_from(eggs):

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +16,9 @@ from splitgcn.geometry.masks import tight_box
 from splitgcn.runtime.torch_weights import load_network
 from splitgcn.training import loop, stages, teacher
 from splitgcn.training import train as recipe
+from splitgcn.training.loop import Budget, optimise
 from splitgcn.training.losses.motion import motion_loss, motion_target
+from splitgcn.training.stages import Stage
 
 CPU = "cpu"
 
@@ -77,10 +81,10 @@ def test_coco_outlines_in_each_form(coco, segmentation):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: data.pop("images"), "not a COCO file"),
-        (lambda data: data["annotations"].clear(), "no object with an outline"),
-        (lambda data: data["images"][0].update(file_name="gone.png"), r"gone\.png, which is missing"),
-        (lambda data: data["images"][0].update(width=99), "not the size of its image"),
+        (lambda data: data.pop("images"), "no format that is known"),
+        (lambda data: data["annotations"].clear(), "no labels with an outline"),
+        (lambda data: [image.update(file_name="gone.png") for image in data["images"]], r"gone\.png, which is missing"),
+        (lambda data: data["images"][0].update(width=99), "its labels are for 99 x 160"),
     ],
 )
 def test_bad_data_is_refused_before_anything_is_written(coco, tmp_path, change, message):
@@ -98,6 +102,29 @@ def test_the_teacher_outlines_a_box(coco, tmp_path):
     teacher.label(coco, None, tmp_path / "taught.json", minutes=1, device=CPU)
     (instance,) = read_instances(coco, tmp_path / "taught.json")
     assert metrics.iou(instance.mask(), split_scene()[1] & (np.arange(240) > 120)) > 0.95
+
+
+@pytest.mark.parametrize("left", ["", '{"images": [], "annotations": []}'])
+def test_labelling_goes_on_from_an_empty_file_and_in_a_zip(coco, tmp_path, monkeypatch, left):
+    archive, out, seen = Path(shutil.make_archive(tmp_path / "set", "zip", coco)), tmp_path / "taught.json", []
+
+    class Echo:
+        def logits(self, image, instances):
+            seen.extend(instances)
+            return [np.where(instance.mask(), 5.0, -5.0) for instance in instances]
+
+    monkeypatch.setattr(teacher, "Teacher", lambda device: Echo())
+    out.write_text(left)
+    for _ in range(2):
+        teacher.label(archive, None, out, minutes=1, device=CPU)
+    assert len(seen) == len(read_instances(archive, out)) == 2
+
+
+def test_a_resumed_stage_makes_other_choices(tmp_path):
+    stage, layer = Stage(None, Budget(0, 1), tmp_path / "checkpoint"), torch.nn.Linear(1, 1)
+    first = stage.rng(0).random()
+    optimise("", {layer: 0.1}, iter([(layer.weight.sum(), 0.0)]), stage.budget, stage.checkpoint)
+    assert stage.rng(0).random() != first
 
 
 def test_the_teachers_hole_stands_against_a_filled_polygon(coco, tmp_path):
