@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .images import read_image
     from .inference.predictor import Predictor
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["InputError", "LimitError", "Outline", "Part", "Predictor", "read_image"]
 _HOMES = {
     "InputError": "errors",
