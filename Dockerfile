@@ -15,9 +15,9 @@ RUN if [ "$FLAVOUR" = gpu ]; then pip install -r /opt/splitgcn/gpu-requirements.
 COPY model /usr/local/lib/python3.11/site-packages/splitgcn
 COPY function /usr/local/lib/python3.11/site-packages/splitgcn/function
 
-# Fetch the encoder at the revision that the weights name, and prepare it for the CPU, which a GPU image falls back on.
+# Fetch SAM 2.1 at the revision that the weights name, and prepare it for the CPU, which a GPU image falls back on.
 # Only PyTorch reads the download again. The function is not root, so all must be readable and compiled already.
-RUN python -c "from splitgcn import Predictor; Predictor.load(device='cpu').warm_up()" \
+RUN python -c "from splitgcn import Predictor; Predictor.load(device='cpu').warm_up(tracking=True)" \
     && if [ "$FLAVOUR" = cpu ]; then rm -r "$HF_HOME"; fi \
     && python -m compileall -q /usr/local/lib/python3.11/site-packages/splitgcn \
     && chmod -R a+rX /opt/splitgcn /usr/local/lib/python3.11/site-packages/splitgcn

@@ -6,16 +6,17 @@ import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from splitgcn.config import Config
 from splitgcn.deploy import plugin, rollout, store
 from splitgcn.deploy.doctor import Finding, check_function, check_machine, check_plugin, check_port, check_reply
-from splitgcn.deploy.host import CVAT, DASHBOARD, Host
+from splitgcn.deploy.host import CVAT, DASHBOARD, Host, gate_name
 from splitgcn.deploy.probe import probe
-from splitgcn.deploy.staging import DEFAULT_NAME, Function, check_name, parse_environment, stage
+from splitgcn.deploy.staging import DEFAULT_NAME, TRACKER_NAME, Function, check_name, parse_environment, stage
 from splitgcn.errors import InputError
-from splitgcn.methods import METHODS
+from splitgcn.methods import METHODS, can_track
 from splitgcn.runtime import onnx_graphs
 from splitgcn.runtime.weights import read_weights
 
@@ -34,6 +35,7 @@ def register(add: AddCommand) -> None:
     command.add_argument("--port", type=int, help="default: the one it had, or the first free one from 31710")
     command.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help="a setting of the function")
     command.add_argument("--no-plugin", action="store_true", help="leave CVAT's page as it is")
+    command.add_argument("--no-tracker", action="store_true", help="leave out the function that follows rectangles")
     command.add_argument("--dry-run", action="store_true", help="stage the folder and print the commands")
 
     add(undeploy).add_argument("--name", default=DEFAULT_NAME, help="the function to remove")
@@ -44,10 +46,14 @@ def register(add: AddCommand) -> None:
 
 
 def deploy(args: Namespace) -> None:
-    """Build the function and start it beside the CVAT on this machine, with the plugin."""
+    """Build the function and start it beside the CVAT on this machine, with the plugin and the tracker."""
     weights, host = read_weights(args.weights, args.method), Host()
     onnx_graphs.check(weights)
     function = _function(args, weights.config, host)
+    functions = [function]
+    if function.name == DEFAULT_NAME and can_track(weights.config) and not args.no_tracker:
+        port = rollout.choose_port(host, TRACKER_NAME, None, promised=function.port)
+        functions.append(replace(function, name=TRACKER_NAME, port=port))
     findings = [*check_machine(host, function.gpu), *check_port(host, function.name, function.port)]
     if _report(findings) and not args.dry_run:
         raise InputError("nothing was deployed")
@@ -55,8 +61,8 @@ def deploy(args: Namespace) -> None:
     with_plugin = not args.no_plugin and bool(plugin.labels(host) and host.network)
     folder = Path(tempfile.mkdtemp(prefix="splitgcn-"))
     try:
-        stage(function, weights, folder)
-        commands = rollout.commands(host, function, folder) + (plugin.install(host, folder) if with_plugin else [])
+        stage(functions, weights, folder)
+        commands = rollout.commands(host, functions, folder) + (plugin.install(host, folder) if with_plugin else [])
         if args.dry_run:
             print(f"Staged in {folder}. A real run does this:", *map(shlex.join, commands), sep="\n")
             return
@@ -64,14 +70,15 @@ def deploy(args: Namespace) -> None:
     finally:
         if not args.dry_run:
             shutil.rmtree(folder)
-    if host.through_dashboard:
-        store.address_by_name(host, function.name)
+    names = [function.name for function in functions]
+    for name in names if host.through_dashboard else ():
+        store.address_by_name(host, name)
 
     if with_plugin:
         print(INSTALLED)
-    host = _once_started(function.name)
+    host = _once_started(names)
     _report([] if args.no_plugin else check_plugin(host))
-    if not (answered := _try(host, function.name)):
+    if not (answered := _try_each(host, names)):
         raise InputError("the function was deployed, but is not in order")
     print(f"{answered}. Reload CVAT, and find it under AI Tools > Interactors.")
 
@@ -81,7 +88,9 @@ def undeploy(args: Namespace) -> None:
     check_name(args.name)
     if _report(check_machine(host := Host(), gpu=False)):
         raise InputError("nothing was removed")
-    if not (commands := rollout.removal(host, args.name)):
+    if not (
+        commands := [command for name in _with_tracker(host, args.name) for command in rollout.removal(host, name)]
+    ):
         raise InputError(f"there is no function {args.name}")
     rollout.run(commands)
     print(f"Removed {args.name}.")
@@ -96,7 +105,7 @@ def doctor(args: Namespace) -> None:
     blocked, answered = _report(check_machine(host, gpu)), None
     if host.running(CVAT) and host.running(DASHBOARD) and host.network:
         _report(check_plugin(host))
-        answered = _try(host, args.name)
+        answered = _try_each(host, _with_tracker(host, args.name))
     if blocked or not answered:
         raise InputError("the checks failed")
     print(f"All is well: {answered}.")
@@ -105,6 +114,8 @@ def doctor(args: Namespace) -> None:
 def _function(args: Namespace, config: Config, host: Host) -> Function:
     method = METHODS[config.method].interactor
     check_name(name := method if args.name is None else args.name)
+    if name == TRACKER_NAME:
+        raise InputError(f"{name} is the name of the tracker, which a plain `deploy` sets up")
     return Function(
         name,
         gpu=args.gpu or (not args.cpu and host.has_gpu),
@@ -117,6 +128,17 @@ def _function(args: Namespace, config: Config, host: Host) -> Function:
     )
 
 
+def _with_tracker(host: Host, name: str) -> list[str]:
+    has_tracker = {host.container_name(TRACKER_NAME), gate_name(TRACKER_NAME)} & host.containers.keys()
+    return [name, TRACKER_NAME] if name == DEFAULT_NAME and has_tracker else [name]
+
+
+def _try_each(host: Host, names: list[str]) -> str | None:
+    """The first one's sentence, if all of them answer."""
+    sentences = [_try(host, name) for name in names]
+    return sentences[0] if all(sentences) else None
+
+
 def _try(host: Host, name: str) -> str | None:
     """Print what is wrong with a function, or else give a sentence that says what answered."""
     if _report(check_function(host, name)):
@@ -127,12 +149,12 @@ def _try(host: Host, name: str) -> str | None:
     return f"{name} answered a test request from CVAT's container" + (f", on {reply.device}" if reply.device else "")
 
 
-def _once_started(name: str) -> Host:
+def _once_started(names: list[str]) -> Host:
     deadline = time.monotonic() + START_SECONDS
     while True:
         host = Host()
-        container = host.containers.get(host.container_name(name))
-        if not container or container.state != "starting" or time.monotonic() > deadline:
+        containers = filter(None, (host.containers.get(host.container_name(name)) for name in names))
+        if all(container.state != "starting" for container in containers) or time.monotonic() > deadline:
             return host
         time.sleep(1)
 

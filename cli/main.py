@@ -9,9 +9,9 @@ from collections.abc import Callable
 from splitgcn import __version__
 from splitgcn.errors import DeviceError, InputError
 
-from . import cvat, deploy, package, plugin, predict, serve, train
+from . import cvat, deploy, package, plugin, predict, serve, track, train
 
-EXTRAS = dict.fromkeys(["cvat_sdk", "fontTools", "matplotlib", "pycocotools", "torch", "torchvision", "tqdm"], "train")
+EXTRAS = dict.fromkeys(["cvat_sdk", "fontTools", "matplotlib", "pycocotools", "torch", "torchvision"], "train")
 EXTRAS |= dict.fromkeys(["onnx", "onnxscript"], "dev")
 
 
@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> int:
         command.set_defaults(run=run)
         return command
 
-    for module in (predict, serve, deploy, plugin, cvat, train, package):
+    for module in (predict, track, serve, deploy, plugin, cvat, train, package):
         module.register(add)
     args = parser.parse_args(argv)
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")  # or PyTorch wants a C compiler for a GPU

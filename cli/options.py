@@ -45,3 +45,9 @@ def above_zero(kind: type) -> Callable[[str], float]:
         return value
 
     return number
+
+
+def from_zero(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError("must be a whole number, zero or more")
+    return int(text) % 2**63

@@ -5,31 +5,23 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 
 from .options import DATA, AddCommand, add_auto_option, add_model_options
-
-if TYPE_CHECKING:
-    from splitgcn.geometry.outline import Outline
+from .prompts import add_click_option, add_prompt_options, given_polygons
 
 ABLATIONS = {part: None for method in METHODS.values() for part in method.ablations}
-CLICKS = {"positive": "inside the object", "negative": "outside the object", "boundary": "on the outline, for DELSE"}
 
 
 def register(add: AddCommand) -> None:
     command = add_model_options(add(segment))
     command.add_argument("image", type=Path)
-    start = command.add_mutually_exclusive_group()
-    text = "polygons as this command prints them: they are fitted to the object, or corrected where clicked"
-    start.add_argument("--polygons", type=Path, metavar="FILE", help=text)
-    text = "without one, the first positive click picks the object. DELSE's first four are its extreme points"
-    start.add_argument("--box", nargs=4, type=float, metavar=("X0", "Y0", "X1", "Y1"), help=text)
-    for name, place in CLICKS.items():
-        flag, text = f"--{name}", f"a click {place}; repeat for more"
-        command.add_argument(flag, nargs=2, type=float, action="append", default=[], metavar=("X", "Y"), help=text)
+    add_prompt_options(
+        command, "as this command prints them: they are fitted to the object, or corrected where clicked"
+    )
+    add_click_option(command, "boundary", "on the outline, for DELSE, which starts from four positive extreme points")
     command.add_argument("--overlay", type=Path, metavar="FILE", help="default: NAME.overlay.png, in this folder")
 
     command = add_auto_option(add_model_options(add(evaluate)))
@@ -54,15 +46,13 @@ def segment(args: Namespace) -> None:
     image, picture = read_image(args.image), args.overlay or Path(f"{args.image.stem}.overlay.png")
     if picture.exists() and picture.samefile(args.image):
         raise InputError(f"the overlay would replace {args.image}")
-    if not (args.box or args.positive or args.polygons):
-        raise InputError("say which object, with --box, --positive or --polygons")
-    if args.polygons and args.boundary:
+    if (given := given_polygons(args)) and args.boundary:
         raise InputError("--polygons takes no --boundary clicks")
     from splitgcn.inference.predictor import Predictor
 
     predictor = Predictor.load(args.weights, args.device, method=args.method)
-    if args.polygons:
-        outline = predictor.refine(image, _read_polygons(args.polygons), args.positive, args.negative)
+    if given:
+        outline = predictor.refine(image, given, args.positive, args.negative)
     else:
         outline = predictor.predict(image, args.box, args.positive, args.negative, boundary=args.boundary)
     print(json.dumps({"parts": outline.to_json()}))
@@ -110,14 +100,3 @@ def evaluate(args: Namespace) -> None:
         plot(rows, args.plot)
     if args.sheet:
         write_image(contact_sheet([result for group in results.values() for result in group]), args.sheet)
-
-
-def _read_polygons(file: Path) -> "Outline":
-    """From `{"parts": [...]}`, a response's `{"polygons": [...]}`, or the bare list."""
-    from splitgcn.geometry.polygons import parse_polygons
-
-    try:
-        value = json.loads(file.read_bytes())
-        return parse_polygons(value.get("parts", value.get("polygons")) if isinstance(value, dict) else value)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: {error}") from error

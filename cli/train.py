@@ -1,6 +1,6 @@
 """The commands that train, and the two that ready data for them."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from splitgcn.config import LARGE_SHARE
 from splitgcn.errors import InputError
 from splitgcn.methods import METHODS
 
-from .options import DATA, AddCommand, above_zero, add_auto_option, add_device
+from .options import DATA, AddCommand, above_zero, add_auto_option, add_device, from_zero
 
 SETS = f"data sets, each {DATA}; or DUTS or Clothing Co-Parsing"
 
@@ -19,7 +19,7 @@ def register(add: AddCommand) -> None:
         add_auto_option(add(train)), f"{DATA}; or crops from `prepare`", "the new weights folder", minutes=None
     )
     command.add_argument("--steps", type=above_zero(int), help="steps in each stage, in place of minutes: repeatable")
-    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--seed", type=from_zero, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: pretrained ones)")
     command.add_argument("--only", choices=("field", "graph", "strips"), help="train one stage")
     command.add_argument("--preset", choices=METHODS, help="the network (default: splitgcn, or that of --start)")
@@ -36,14 +36,14 @@ def register(add: AddCommand) -> None:
     command.add_argument("--steps", type=above_zero(int), help="in place of minutes: repeatable")
     text = "scales the learning rates; about 0.3 for a short run after a long one (default: 1)"
     command.add_argument("--learning-rate-scale", type=above_zero(float), default=1.0, metavar="FACTOR", help=text)
-    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--seed", type=from_zero, default=0)
     command.add_argument("--start", type=Path, metavar="DIR", help="weights to go on from (default: the bundled ones)")
 
     command = _add_mixture(_add_options(add(prepare), SETS, "the folder of crops to add to", several=True))
     command.add_argument("--start", type=Path, metavar="DIR", help="the weights that `train` will go on from")
     text = "of the crops, from 0 to 1 (default: %(default)s)"
     command.add_argument("--large-share", type=float, default=LARGE_SHARE, help=text)
-    command.add_argument("--seed", type=_seed, default=0)
+    command.add_argument("--seed", type=from_zero, default=0)
     command.add_argument("--preset", choices=METHODS, help="as for `train`; splitgcn and delse share their crops")
 
     command = _add_options(add(label), DATA, "the COCO file to write, or to add to")
@@ -134,9 +134,3 @@ def _add_options(
 
 def _given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise ArgumentTypeError("must be a whole number, zero or more")
-    return int(text) % 2**63

@@ -10,7 +10,7 @@ from . import plugin
 from .gate import network_name
 from .host import CVAT, DASHBOARD, Container, Host, gate_name
 from .probe import Reply
-from .staging import DEFAULT_NAME, INTERACTORS, METHOD_LABEL
+from .staging import DEFAULT_NAME, INTERACTORS, METHOD_LABEL, TRACKER_NAME
 
 COMPOSE = "docker compose -f docker-compose.yml -f components/serverless/docker-compose.serverless.yml up -d"
 
@@ -104,6 +104,7 @@ def _again(container: Container, function: str) -> str:
 
 
 def _deploy_command(function: str, method: str | None = None) -> str:
+    function = DEFAULT_NAME if function == TRACKER_NAME else function
     method = method or (function if function in INTERACTORS else DEFAULT_NAME)
     options = [f" --method {method}"] * (method != DEFAULT_NAME) + [f" --name {function}"] * (function != method)
     return f"splitgcn deploy{''.join(options)}"

@@ -18,6 +18,8 @@ ROOT = HERE.parent  # has the Dockerfile and function.yaml, in a clone and when 
 TEMPLATE = (ROOT / "function.yaml").read_text("utf-8")
 DEFAULT_NAME: str = yaml.safe_load(TEMPLATE)["metadata"]["name"]
 DEFAULT_PORT: int = yaml.safe_load(TEMPLATE)["spec"]["triggers"]["http"]["attributes"]["port"]
+TRACKER_NAME = f"{DEFAULT_NAME}-tracker"  # CVAT gives a function one kind, so its tracker is a second one
+TRACKER_ANNOTATIONS = {"name": "Split-GCN", "type": "tracker", "supported_shape_types": "rectangle"}
 METHOD_LABEL = "splitgcn-method"  # Nuclio passes a function's labels on to its container
 CLICK_HELP = "left-click what is missing and right-click what is too much."
 SWITCH_HELP = 'Without the Split-GCN plugin, turn on "Convert masks to polygons" first, and group the parts with G.'
@@ -66,7 +68,13 @@ class Function:
 
     @property
     def base_image(self) -> str:
-        return f"{self.name}-base:{self.flavour}"
+        """The tracker runs the default function's."""
+        return f"{DEFAULT_NAME if self.name == TRACKER_NAME else self.name}-base:{self.flavour}"
+
+    @property
+    def file(self) -> str:
+        """The name of its configuration in the staged folder."""
+        return "tracker.yaml" if self.name == TRACKER_NAME else "function.yaml"
 
     def config(self) -> dict[str, Any]:
         """`function.yaml` with these choices."""
@@ -83,7 +91,10 @@ class Function:
             annotations["help_message"] = annotations["help_message"].replace("Click the object or draw", "Draw")
         if self.method != DEFAULT_NAME:
             config["metadata"]["labels"] = {METHOD_LABEL: self.method}
-        if self.name != self.method:
+        if self.name == TRACKER_NAME:
+            config["metadata"]["annotations"] = TRACKER_ANNOTATIONS
+            spec["description"] = "Split-GCN: follows the object in a rectangle from frame to frame"
+        elif self.name != self.method:
             annotations["name"] += f" ({self.name})"
         values = {"SPLITGCN_DEVICE": "cuda" if self.gpu else "cpu", "SPLITGCN_OUTPUT": self.output}
         values = {entry["name"]: entry["value"] for entry in spec["env"]} | values | self.environment
@@ -111,7 +122,7 @@ def parse_environment(entries: list[str]) -> dict[str, str]:
     return environment
 
 
-def stage(function: Function, weights: Weights, folder: Path) -> None:
+def stage(functions: list[Function], weights: Weights, folder: Path) -> None:
     """Fill an empty folder with all that the image needs, and nothing else."""
     clutter = shutil.ignore_patterns("__pycache__", "function", "cli", "client", "deploy", "page", "plugin", "weights")
     shutil.copytree(Path(splitgcn.__file__).parent, folder / "model", ignore=clutter)
@@ -120,7 +131,8 @@ def stage(function: Function, weights: Weights, folder: Path) -> None:
     for pins in HERE.glob("*.txt"):
         shutil.copyfile(pins, folder / "deploy" / pins.name)
     shutil.copyfile(ROOT / "Dockerfile", folder / "Dockerfile")
-    (folder / "function.yaml").write_text(yaml.safe_dump(function.config(), sort_keys=False))
+    for function in functions:
+        (folder / function.file).write_text(yaml.safe_dump(function.config(), sort_keys=False))
     write_weights(weights, folder / "model" / "weights")  # the image's one set, whichever method it is for
     for path in (folder / "function").iterdir():  # nuctl keeps their modes, and the function is not root
         path.chmod(0o755 if path.is_dir() else 0o644)

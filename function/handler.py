@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from splitgcn.errors import DeviceError, ImageError, IncompleteError, InputError, LimitError
-from splitgcn.function import plugin
+from splitgcn.function import plugin, tracker
 from splitgcn.function.request import Frame, Frames, Request, read_body
 from splitgcn.function.response import Answer, respond
-from splitgcn.function.settings import Settings, find_version
+from splitgcn.function.settings import Settings, Version, find_version
+from splitgcn.function.states import to_state
 from splitgcn.geometry.dragging import Drag, nearest_vertex
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.polygons import on_frame
@@ -23,6 +24,7 @@ from splitgcn.geometry.simplifying import simplified
 from splitgcn.inference.fields import SHOWN
 from splitgcn.inference.predictor import Predictor
 from splitgcn.inference.rectangles import outline_in
+from splitgcn.inference.tracking import Track
 from splitgcn.runtime.devices import count_gpus, cpu_threads
 
 if TYPE_CHECKING:
@@ -58,13 +60,11 @@ def handler(context: Context, event: Event) -> Response:
     try:
         body = read_body(event.body)
         options = plugin.options_in(body)
-        request = Request.parse(body | (options or {}), extremes=state.predictor.takes_extremes)
-        answer = _answer(state.predictor, request, state.frames.get(request.image))
-        if options is None:
-            cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
-            reply = respond(answer, state.settings.output, cvat)
+        if tracker.is_for_tracker(body):
+            reply = tracker.respond(state.predictor, body, state.frames)
         else:
-            reply = plugin.respond(answer, options, state.settings.output)
+            cvat = state.settings.cvat_version or find_version(str(event.get_header("User-Agent")), after="CVAT/")
+            reply = _interaction(state, body, options, cvat)
         if body.get("report_device") and isinstance(reply, dict):
             reply |= {"device": state.predictor.device, "fallback": state.fallback}
     except InputError as error:
@@ -73,14 +73,26 @@ def handler(context: Context, event: Event) -> Response:
         context.logger.error_with("Out of memory", device=state.predictor.device, reason=str(error))
         return _failure(context, "out of memory", 507, to_plugin=options is not None)
     milliseconds = round(1000 * (time.perf_counter() - started))
-    context.logger.debug_with("Answered", parts=len(answer.outline.parts), ms=milliseconds)
+    context.logger.debug_with("Answered", ms=milliseconds)
     return _json(context, reply, 200)
 
 
-def _answer(predictor: Predictor, request: Request, frame: Frame) -> Answer:
-    outline, shape = _outline(predictor, request, frame), frame.pixels.shape
-    prompt = outline.prompt or request.prompt
-    return Answer(outline, simplified(outline, request.tolerance, prompt.clicks, (shape[1], shape[0])), prompt, shape)
+def _interaction(state: Any, body: dict[str, Any], options: dict[str, Any] | None, cvat: Version | None) -> Any:
+    """The response to CVAT, or to the plugin where there are its `options`."""
+    predictor, output = state.predictor, state.settings.output
+    request = Request.parse(body | (options or {}), extremes=predictor.takes_extremes)
+    frame = state.frames.get(request.image)
+    if isinstance(request.track, Track):
+        outline, track = predictor.tracker.step(frame.pixels, request.track)
+    else:
+        outline = _outline(predictor, request, frame)
+        track = predictor.tracker.start(frame.pixels, outline) if request.track else None
+    prompt, shape = outline.prompt or request.prompt, frame.pixels.shape
+    answer = Answer(outline, simplified(outline, request.tolerance, prompt.clicks, (shape[1], shape[0])), prompt, shape)
+    reply = (
+        respond(answer, output, None if track else cvat) if options is None else plugin.respond(answer, options, output)
+    )
+    return reply | {"track": to_state(track)} if track else reply
 
 
 def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
@@ -90,7 +102,7 @@ def _outline(predictor: Predictor, request: Request, frame: Frame) -> Outline:
         outline = outline_in(predictor, image, prompt.box, request.rotation)
     elif outline is None:
         outline = predictor.answer(image, prompt, frame.key)
-    elif len(prompt.clicks) or not request.drags:
+    elif len(prompt.clicks) or not (request.drags or request.track):
         outline = predictor.refine(image, outline, prompt.positive, prompt.negative, key=frame.key)
     else:
         outline = on_frame(outline, (image.shape[1], image.shape[0]))

@@ -14,7 +14,7 @@ from .settings import OUTPUTS
 
 KEY = "splitgcn"
 PROTOCOL = 1  # the plugin steps aside for any other
-OPTIONS = ("polygons", "pins", "drags", "tolerance", "rotation", "output", "preview")
+OPTIONS = ("polygons", "pins", "drags", "tolerance", "rotation", "output", "preview", "track")
 
 
 def options_in(body: dict[str, Any]) -> dict[str, Any] | None:

@@ -12,7 +12,10 @@ from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.polygons import parse_polygons
 from splitgcn.geometry.prompt import Prompt, parse_point
 from splitgcn.images import decode_image
+from splitgcn.inference.tracking import Track
 from splitgcn.runtime.cache import Cache
+
+from .states import parse_state
 
 MAX_IMAGE_BYTES = 144 * 2**20
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 2**20
@@ -30,13 +33,11 @@ class Request:
     outline: Outline | None = None  # as it stands, where the request has `polygons`
     tolerance: float = 0  # pixels
     rotation: float = 0  # of the box, in degrees
+    track: Track | bool = False  # the one to go on with, or whether to start one
 
     @classmethod
     def parse(cls, body: dict[str, Any], *, extremes: bool = False) -> Self:
-        if not isinstance(image := body.get("image"), str) or not image:
-            raise InputError("`image` must be the frame in base64")
-        if len(image) > MAX_IMAGE_BYTES * 4 // 3:
-            raise LimitError(f"the image is over {MAX_IMAGE_BYTES // 2**20} MiB")
+        image = image_in(body)
         given: list[Any] = [
             body.get(key) for key in ("obj_bbox", "pos_points", "neg_points", "boundary_points", "drags")
         ]
@@ -49,7 +50,22 @@ class Request:
         rotation = _number(body, "rotation", -360, 360)
         if rotation and (prompt.box is None or len(prompt.clicks) or extremes):
             raise InputError("`rotation` is for a box without clicks")
-        return cls(image, prompt, _drags(drags), outline, _number(body, "tolerance", 0, MAX_TOLERANCE), rotation)
+        track = body.get("track") or False
+        if not isinstance(track, bool) and (outline or drags or prompt.box is not None or len(prompt.clicks)):
+            raise InputError("a track's state takes no prompt. To correct the track, start it again")
+        tolerance, track = (
+            _number(body, "tolerance", 0, MAX_TOLERANCE),
+            track if isinstance(track, bool) else parse_state(track),
+        )
+        return cls(image, prompt, _drags(drags), outline, tolerance, rotation, track)
+
+
+def image_in(body: dict[str, Any]) -> str:
+    if not isinstance(image := body.get("image"), str) or not image:
+        raise InputError("`image` must be the frame in base64")
+    if len(image) > MAX_IMAGE_BYTES * 4 // 3:
+        raise LimitError(f"the image is over {MAX_IMAGE_BYTES // 2**20} MiB")
+    return image
 
 
 def read_body(body: Any) -> dict[str, Any]:

@@ -7,6 +7,8 @@ STRIDE = 4  # crop pixels to a cell of the field
 STRIP_SAMPLES = 20  # along a vertex's normal
 TIME_STEP = 5.0  # of DELSE's evolution
 DOUBT_PRIOR = -4.0  # added to an edge's doubt, it gives the logit that the edge is false
+TRACK_CROP = 384  # the side of a tracked object's window
+MEMORIES, POINTERS = 3, 4  # frames that a track remembers cell by cell, and as one vector each
 LARGE_SHARE = 0.25  # of the crops that `prepare` makes
 
 

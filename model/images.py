@@ -125,6 +125,14 @@ def _image_errors() -> Iterator[None]:
         raise ImageError(f"the image is damaged: {error}") from error
 
 
+def frame_of(image: np.ndarray) -> tuple[int, int]:
+    """The width and height of a caller's array, which must be RGB pixels."""
+    image = np.asarray(image)
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise InputError(f"the image must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}")
+    return image.shape[1], image.shape[0]
+
+
 def write_image(image: np.ndarray, path: Path) -> None:
     """Save RGB pixels in the format that the name ends in."""
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .config import Config
+from .config import TRACK_CROP, Config
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -29,6 +29,7 @@ class Method:
 
 
 FIELD_GRAPHS = ("encode-256", "encode-448", "predict_field-256", "predict_field-448")
+TRACK_GRAPHS = tuple(f"{step}-{TRACK_CROP}" for step in ("encode", "predict_field", "remember", "recall"))
 WITHOUT_MOTION: dict[str, dict[str, Any]] = {"motion": {"motion": False}}
 GRAPH_ABLATIONS: dict[str, dict[str, Any]] = {"graph": {"rounds": 0, "strips": False}, "separator": {"separate": False}}
 
@@ -44,7 +45,7 @@ METHODS = {
         },
         ablations=GRAPH_ABLATIONS | WITHOUT_MOTION,
         bundled=WEIGHTS,
-        graphs=(*FIELD_GRAPHS, "move", "separate", "read_strips"),
+        graphs=(*FIELD_GRAPHS, "move", "separate", "read_strips", *TRACK_GRAPHS),
     ),
     "delse": Method(
         preset=Config(method="delse", rounds=5),
@@ -76,6 +77,11 @@ METHODS = {
     ),
 }
 BUNDLED = {name: method.bundled for name, method in METHODS.items() if method.bundled}
+
+
+def can_track(config: Config) -> bool:
+    """The field must have learned to fit an outline, which the memory gives it."""
+    return config.any_start and TRACK_GRAPHS[-1] in METHODS[config.method].graphs
 
 
 def resolve(name: str) -> Any:

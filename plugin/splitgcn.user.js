@@ -1,6 +1,6 @@
 // ==UserScript==
 // @name         Split-GCN for CVAT
-// @description  Exact, grouped polygons from Split-GCN, drags that move their neighbours, and actions that fit shapes
+// @description  Exact, grouped polygons from Split-GCN, drags that move their neighbours, fitting and tracking
 // @match        http://localhost:8080/*
 // @grant        none
 // ==/UserScript==
@@ -42,7 +42,7 @@
   /** This CVAT does not pass the plugin's requests on, or the function speaks another protocol. */
   class Unsupported extends Error {}
 
-  /** @param {Cvat} cvat @param {Question} question @returns {Promise<Geometry[]>} */
+  /** @param {Cvat} cvat @param {Question} question @returns {Promise<{shapes: Geometry[], track?: string}>} */
   async function ask({ core }, { model, job, frame, prompt, options }) {
     const url = `${core.config.backendAPI}/lambda/functions/${encodeURIComponent(model.id)}`;
     const where = { task: job.taskId, job: job.id, frame };
@@ -53,7 +53,7 @@
     });
     if (reply?.splitgcn !== PROTOCOL) throw new Unsupported("the function does not understand this plugin");
     if (reply.error) throw new Refusal(reply.error);
-    return reply.shapes;
+    return reply;
   }
 
   /** Tuned and DELSE functions have the same description. @param {any} model */
@@ -79,6 +79,9 @@
 
   /** @param {Cvat} cvat */
   const annotation = ({ store }) => store.getState().annotation;
+
+  /** @param {Cvat} cvat */
+  const redraw = (cvat) => cvat.dispatch(cvat.actionCreators.changeFrameAsync(annotation(cvat).player.frame.number, false, undefined, true));
 
   /** `hooks` mirrors the tree of CVAT's API. @param {Cvat} cvat @param {string} description @param {object} hooks */
   const hook = ({ core }, description, hooks) => core.plugins.register({ name: NAME, description, cvat: hooks });
@@ -134,7 +137,7 @@
       };
       const question = { model, job: job.instance, frame: prompt.frame, prompt, options };
       try {
-        const shapes = await ask(cvat, question);
+        const { shapes } = await ask(cvat, question);
         asking.answer = { question, shapes };
         localStorage.setItem("splitgcn.function", model.id);
         return { preventMethodCallWithReturn: { shapes: shapes.filter(({ preview }) => preview) } };
@@ -153,7 +156,8 @@
     async function shapesToSave({ question, shapes }) {
       const options = { ...question.options, preview: undefined, tolerance: tolerance(cvat, tools.approxPolyAccuracy) };
       const shown = shapes.filter(({ preview }) => !preview);
-      return options.tolerance === question.options.tolerance ? shown : ask(cvat, { ...question, options }).catch(() => shown);
+      if (options.tolerance === question.options.tolerance) return shown;
+      return ask(cvat, { ...question, options }).then((reply) => reply.shapes, () => shown);
     }
 
     /** @this {any} The job. @param {unknown} _plugin @param {any[]} states What CVAT traced from the preview. */
@@ -254,7 +258,7 @@
 
       const history = JSON.stringify(await job.actions.get());
       const options = { polygons: [{ exterior: pairs(before) }], drags: [drag], pins: earlier, output: "polygons" };
-      const found = await ask(cvat, { model, job, frame, options });
+      const { shapes: found } = await ask(cvat, { model, job, frame, options });
       const now = annotation(cvat);
       const stayed = now.job.instance === job && now.player.frame.number === frame && now.canvas.instance.mode() === "idle";
       if (!stayed || now.annotations.saving.uploading || found.length !== 1) return;
@@ -263,7 +267,7 @@
       await job.actions.undo();
       state.points = found[0].points;
       await state.save();
-      await cvat.dispatch(cvat.actionCreators.changeFrameAsync(frame, false, undefined, true));
+      await redraw(cvat);
     }
 
     window.addEventListener("mouseup", (event) => (plain = event.ctrlKey || event.metaKey), true);
@@ -302,6 +306,23 @@
   const traits = ({ group, label_id, z_order, occluded, attributes }) =>
     JSON.stringify([group, label_id, z_order, occluded, attributes]);
 
+  /** DELSE does not, and cannot track either. @param {any} model */
+  const takesBox = (model) => model.params.canvas.minPosVertices === 0;
+
+  /** An action's parameter, where there is a choice of functions. @param {any[]} models */
+  function choiceOf(models) {
+    const values = models.map(({ name }) => name);
+    return values.length > 1 ? { Function: { type: "select", values, defaultValue: values[0] } } : {};
+  }
+
+  /** @param {any[]} models @param {Record<string, any>} parameters */
+  const chosen = (models, parameters) => models.find(({ name }) => name === parameters.Function) ?? models[0];
+
+  /** @param {string} fate @param {string[]} causes One for each object. */
+  function report(fate, causes) {
+    if (causes.length) notify(`${causes.length} of the objects ${fate}: ${[...new Set(causes)].slice(0, 3).join("; ")}`);
+  }
+
   /** @type {Kind[]} */
   const KINDS = [
     {
@@ -314,7 +335,7 @@
     {
       name: "Rectangles to polygons",
       shapeType: "rectangle",
-      suits: (model) => model.params.canvas.minPosVertices === 0, // not DELSE, which takes no box
+      suits: takesBox,
       parameters: { [KEEP]: { type: "checkbox", values: ["true", "false"], defaultValue: "false" } },
       together: () => false,
       question: ([{ points, rotation }]) => ({ prompt: { obj_bbox: pairs(points) }, options: { rotation } }),
@@ -335,8 +356,7 @@
       }
 
       get parameters() {
-        const values = models().map(({ name }) => name);
-        return { ...(values.length > 1 && { Function: { type: "select", values, defaultValue: values[0] } }), ...kind.parameters };
+        return { ...choiceOf(models()), ...kind.parameters };
       }
 
       /** @param {any} state */
@@ -352,7 +372,7 @@
       /** @param {any} job @param {Record<string, string>} parameters */
       async init(job, parameters) {
         this.job = job;
-        this.model = models().find(({ name }) => name === parameters.Function) ?? models()[0];
+        this.model = chosen(models(), parameters);
         this.keep = String(parameters[KEEP]) === "true";
         this.left = [];
         this.failure = this.model ? undefined : "no function is deployed";
@@ -360,7 +380,7 @@
       }
 
       async destroy() {
-        if (this.left.length) notify(`${this.left.length} of the objects stayed as they were: ${[...new Set(this.left)].slice(0, 3).join("; ")}`);
+        report("stayed as they were", this.left);
       }
 
       /** @param {{collection: {shapes: Shape[]}, frameData: any, onProgress: Function, cancelled: () => boolean}} input */
@@ -377,15 +397,15 @@
         return { created: { shapes: cancelled() ? [] : created }, deleted: { shapes: cancelled() ? [] : deleted } };
       }
 
-      /** The chosen shapes, each with the other parts of its object. @param {Shape[]} chosen @param {number} frame */
-      async objects(chosen, frame) {
+      /** The chosen shapes, each with the other parts of its object. @param {Shape[]} shapes @param {number} frame */
+      async objects(shapes, frame) {
         /** @type {any[]} */
         const states = await this.job.annotations.get(frame);
         const locked = new Set(states.filter(({ lock }) => lock).map(({ clientID }) => clientID));
         const alike = states.filter((state) => this.isApplicableForObject(state));
         const others = await Promise.all(alike.map((state) => state.export()));
         const [objects, taken] = [/** @type {Shape[][]} */ ([]), new Set()];
-        for (const shape of chosen) {
+        for (const shape of shapes) {
           if (taken.has(shape.clientID)) continue;
           const parts = [shape, ...others.filter((other) => other.clientID !== shape.clientID && kind.together(shape, other))];
           for (const { clientID } of parts) taken.add(clientID);
@@ -402,7 +422,7 @@
         const wanted = { ...options, output: "polygons", tolerance: tolerance(cvat) };
         try {
           if (this.failure) throw new Error(this.failure);
-          const found = await ask(cvat, { model: this.model, job: this.job, frame: first.frame, prompt, options: wanted });
+          const { shapes: found } = await ask(cvat, { model: this.model, job: this.job, frame: first.frame, prompt, options: wanted });
           if (!found.length) throw new Refusal("nothing was found");
           const group = first.group || (found.length > 1 ? ++this.group : 0);
           return found.map((part) => newShape(part, { ...first, group, source: "semi-auto" }));
@@ -418,6 +438,219 @@
   /** @param {Cvat} cvat */
   const addActions = (cvat) => Promise.all(KINDS.map((kind) => cvat.core.actions.register(newAction(cvat, kind))));
 
+  // Tracking
+
+  /**
+   * CVAT does not record who made a keyframe. So ours carry a checksum in the digits of their first coordinate that
+   * lie past a thousandth of a pixel. Any edit breaks it, and the keyframe then counts as a person's.
+   * @param {Shape} keyframe
+   */
+  function signed(keyframe) {
+    const [x, ...rest] = keyframe.points.map((/** @type {number} */ value) => Math.round(100 * value));
+    const sum = [keyframe.frame, keyframe.outside, keyframe.occluded, x, ...rest].reduce((hash, value) => (31 * hash + Math.abs(value)) % 99_991, 7);
+    return { ...keyframe, points: [x / 100 + (x > 0 ? -1 : 1) * (sum + 1) * 1e-8, ...rest.map((/** @type {number} */ value) => value / 100)] };
+  }
+
+  /** @param {Shape | undefined} keyframe */
+  const isByHand = (keyframe) => keyframe !== undefined && Math.abs(signed(keyframe).points[0] - keyframe.points[0]) > 1e-9;
+
+  /** One object's tracks, a track for each part, as they are rewritten frame by frame. */
+  class Tracks {
+    /** @param {Shape[]} parts Polygon shapes and tracks. The first lends its label and attributes to new parts. */
+    constructor(parts) {
+      /** @type {Shape[]} */
+      this.all = parts.map(({ frame, label_id, group, source, attributes, shapes, ...shape }) => ({
+        ...{ frame, label_id, group, source, attributes, elements: [] },
+        shapes: (shapes ?? [{ ...shape, frame, attributes, outside: false }]).map(Tracks.keyframe),
+      }));
+    }
+
+    /** Without the ids of what it is copied from. @param {Shape} shape @returns {Shape} */
+    static keyframe = ({ frame, points, outside, occluded, z_order, attributes }) =>
+      ({ type: "polygon", rotation: 0, frame, points, outside, occluded, z_order, attributes });
+
+    /** @param {Shape} track @param {number} frame @returns {Shape | undefined} */
+    static at = (track, frame) => track.shapes.find((/** @type {Shape} */ keyframe) => keyframe.frame === frame);
+
+    /** @param {number} frame */
+    hasByHand(frame) {
+      return this.all.some((track) => isByHand(Tracks.at(track, frame)));
+    }
+
+    /** @param {number} frame @param {(number[] | undefined)[]} parts Each track's points, where it is seen. */
+    write(frame, parts) {
+      const [first] = this.all;
+      while (this.all.length < parts.length) this.all.push({ ...first, frame, source: "semi-auto", shapes: [] });
+      this.all.forEach((track, index) => this.put(track, frame, parts[index]));
+    }
+
+    /** CVAT would show a track up to its next keyframe, or to the job's end. @param {number} frame The first that was not followed. */
+    end(frame) {
+      for (const track of this.all) {
+        const next = track.shapes.find((/** @type {Shape} */ keyframe) => keyframe.frame >= frame);
+        if (!isByHand(next) && next?.frame !== frame) this.put(track, frame, undefined);
+      }
+    }
+
+    /** @param {Shape} track @param {number} frame @param {number[] | undefined} points */
+    put(track, frame, points) {
+      const old = Tracks.at(track, frame);
+      if (isByHand(old)) return;
+      /** @type {Shape[]} */
+      const others = track.shapes.filter((/** @type {Shape} */ keyframe) => keyframe !== old);
+      const before = others.findLast((keyframe) => keyframe.frame < frame);
+      // A keyframe holds the attributes that change there. A new part starts with all that the first part has by then.
+      const soFar = () => this.all[0].shapes.flatMap((/** @type {Shape} */ keyframe) => (keyframe.frame <= frame ? keyframe.attributes : []));
+      const attributes = old?.attributes ?? (before ? [] : soFar());
+      if (points || (before && (!before.outside || attributes.length))) {
+        const like = before ?? this.all[0].shapes[0];
+        others.push(signed({ ...like, frame, points: points ?? like.points, outside: !points, attributes }));
+      }
+      track.shapes = others.sort((a, b) => a.frame - b.frame);
+    }
+
+    /** @param {() => number} newGroup */
+    finished(newGroup) {
+      const tracks = this.all.filter(({ shapes }) => shapes.length);
+      const group = tracks[0].group || (tracks.length > 1 ? newGroup() : 0);
+      return tracks.map((track) => ({ ...track, group, frame: track.shapes[0].frame }));
+    }
+  }
+
+  const FRAMES = "Frames to follow";
+
+  /** @param {Cvat} cvat */
+  function addTracking(cvat) {
+    const models = () => functions(cvat).filter(takesBox);
+
+    /** @param {Shape} item A shape or a track. */
+    const isPolygon = (item) => (item.shapes?.[0] ?? item).type === "polygon";
+
+    class Tracking extends cvat.core.classes.BaseCollectionAction {
+      count = 0;
+      /** @type {string[]} A cause for each object that was not followed to the end. */
+      left = [];
+
+      get name() {
+        return `${NAME}: Track polygons`;
+      }
+
+      get parameters() {
+        return { ...choiceOf(models()), [FRAMES]: { type: "number", values: ["1", "100000", "1"], defaultValue: "30" } };
+      }
+
+      /** @param {any} state */
+      isApplicableForObject(state) {
+        return state.shapeType === "polygon" && !state.outside && models().length > 0;
+      }
+
+      /** @param {{collection: {shapes: Shape[], tracks: Shape[]}, frameData: any}} input */
+      applyFilter({ collection, frameData }) {
+        const shapes = collection.shapes.filter((shape) => isPolygon(shape) && shape.frame === frameData.number);
+        return { shapes, tracks: collection.tracks.filter(isPolygon), tags: [] };
+      }
+
+      /** @param {any} job @param {Record<string, any>} parameters */
+      async init(job, parameters) {
+        Object.assign(this, { job, model: chosen(models(), parameters), count: Number(parameters[FRAMES]), left: [] });
+      }
+
+      async destroy() {
+        report("were not followed to the end", this.left);
+        await redraw(cvat); // after a cancel, CVAT does not show what is done
+      }
+
+      /** @param {{collection: {shapes: Shape[], tracks: Shape[]}, frameData: any, onProgress: Function, cancelled: () => boolean}} input */
+      async run({ collection, frameData: { number: first }, onProgress, cancelled }) {
+        const everything = this.applyFilter({ collection: await this.job.annotations.export(), frameData: { number: first } });
+        const objects = await this.objects([...collection.shapes, ...collection.tracks], [...everything.shapes, ...everything.tracks], first);
+        /** @type {number[]} */
+        const later = (await this.job.frames.frameNumbers()).filter((/** @type {number} */ frame) => frame > first);
+        const frames = later.slice(0, this.count);
+        const [created, deleted] = /** @type {Shape[][]} */ ([[], []]);
+        let group = await lastGroup(this.job);
+
+        for (const [index, parts] of objects.entries()) {
+          const tracks = new Tracks(parts);
+          let done = 0;
+          try {
+            for await (const frame of this.follow(parts, tracks, first, frames, cancelled)) {
+              done = frames.indexOf(frame) + 1;
+              onProgress(`Object ${index + 1} of ${objects.length}: frame ${frame}`, Math.floor((100 * (index + done / frames.length)) / objects.length));
+            }
+          } catch (error) {
+            this.left.push(causeOf(error));
+          }
+          if (!done) continue;
+          if (done < later.length) tracks.end(later[done]);
+          created.push(...tracks.finished(() => ++group));
+          deleted.push(...parts);
+        }
+        const [shapes, tracks] = [deleted.filter((part) => !part.shapes), deleted.filter((part) => part.shapes)];
+        return { created: { shapes: [], tags: [], tracks: created }, deleted: { shapes, tags: [], tracks } };
+      }
+
+      /** The objects that are seen on the frame: each one's parts, those seen first. @param {Shape[]} items @param {Shape[]} all @param {number} frame */
+      async objects(items, all, frame) {
+        const states = await this.statesOn(frame);
+        /** @param {Shape} item */
+        const isSeen = ({ clientID }) => states.get(clientID)?.outside === false;
+        const [objects, taken] = [/** @type {Shape[][]} */ ([]), new Set()];
+        for (const item of items.filter(isSeen)) {
+          if (taken.has(item.clientID)) continue;
+          const parts = item.group ? all.filter(({ group, label_id }) => group === item.group && label_id === item.label_id) : [item];
+          for (const { clientID } of parts) taken.add(clientID);
+          if (parts.some(({ clientID }) => states.get(clientID)?.lock)) this.left.push("locked");
+          else objects.push(parts.sort((a, b) => Number(isSeen(b)) - Number(isSeen(a))));
+        }
+        return objects;
+      }
+
+      /** @param {number} frame @returns {Promise<Map<number, any>>} */
+      async statesOn(frame) {
+        return new Map((await this.job.annotations.get(frame, true)).map((/** @type {any} */ state) => [state.clientID, state]));
+      }
+
+      /**
+       * Writes frame after frame, and yields each. A frame with a person's keyframe stays, and the track starts again there.
+       * @param {Shape[]} parts @param {Tracks} tracks @param {number} first @param {number[]} frames @param {() => boolean} cancelled
+       */
+      async *follow(parts, tracks, first, frames, cancelled) {
+        if (!this.model) throw new Error("no function is deployed");
+        /** @param {number} frame @param {object} options */
+        const call = (frame, options) =>
+          ask(cvat, { model: this.model, job: this.job, frame, options: { ...options, output: "polygons", tolerance: tolerance(cvat) } });
+
+        /** From the parts as CVAT shows them. There is no track where all are outside. @param {number} frame */
+        const start = async (frame) => {
+          const states = await this.statesOn(frame);
+          const shown = parts.map(({ clientID }) => states.get(clientID)).map((state) => (state?.outside === false ? state.points : undefined));
+          const polygons = shown.filter(Boolean).map((points) => ({ exterior: pairs(points) }));
+          const { track } = polygons.length ? await call(frame, { polygons, track: true }) : { track: undefined };
+          if (polygons.length && !track) throw new Error("the function is of an earlier release, which cannot track");
+          tracks.write(frame, shown);
+          return track;
+        };
+
+        let track = cancelled() ? undefined : await start(first);
+        for (const frame of frames) {
+          if (!track || cancelled()) return;
+          if ((await this.job.frames.get(frame)).deleted) continue;
+          if (tracks.hasByHand(frame)) {
+            track = await start(frame);
+          } else {
+            const reply = await call(frame, { track });
+            tracks.write(frame, reply.shapes.map(({ points }) => points));
+            track = reply.track;
+          }
+          yield frame;
+        }
+      }
+    }
+
+    return cvat.core.actions.register(new Tracking());
+  }
+
   // Loading
 
   /** Each feature, and the parts of CVAT's API without which it steps aside. @type {[(cvat: Cvat) => unknown, string[]][]} */
@@ -425,6 +658,7 @@
     [saveExactShapes, ["core.lambda.call", "core.classes.Job.prototype.annotations.commit", "core.classes.Job.prototype.annotations.export"]],
     [guideDrags, ["core.classes.ObjectState.prototype.save", "core.classes.Job.prototype.actions.undo", "actionCreators.changeFrameAsync"]],
     [addActions, ["core.classes.BaseShapesAction", "core.actions.register", "core.classes.Job.prototype.annotations.export"]],
+    [addTracking, ["core.classes.BaseCollectionAction", "core.actions.register", "core.classes.Job.prototype.frames.frameNumbers", "actionCreators.changeFrameAsync"]],
   ];
 
   /** @param {Cvat} cvat */

@@ -39,6 +39,18 @@ def ring_scene():
     return painted([(ring, (40, 80, 190))]), ring
 
 
+def passing_scene(x):
+    """A red ellipse whose middle is at `x`, or that is away, behind a dark pole; and what is seen of it."""
+    pole = np.zeros((160, 240), bool)
+    pole[:, 112:126] = True
+    body = np.zeros_like(pole) if x is None else ellipse((x, 80), (36, 24))
+    return painted([(body, (200, 50, 40)), (pole, (50, 70, 90))]), body & ~pole
+
+
+PASSING = [60, 75, 110, 120, 165, None, None, 180, 185]  # a clip of that scene
+PASSING_BOX, PASSING_PARTS = (24, 56, 97, 105), [1, 1, 2, 2, 1, 0, 0, 1, 1]
+
+
 def square(left, top, right, bottom):
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)
 

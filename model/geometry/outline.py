@@ -50,6 +50,11 @@ class Outline:
         return shapely.MultiPolygon([shapely.Polygon(part.exterior, part.holes) for part in self.parts])
 
     @property
+    def box(self) -> np.ndarray:
+        """The two corners of its bounds. It must not be empty."""
+        return np.reshape(self.region.bounds, (2, 2))
+
+    @property
     def is_valid(self) -> bool:
         """Whether no edges cross, even once `to_json` has rounded them."""
         return self.region.is_valid and shapely.transform(self.region, lambda points: points.round(DECIMALS)).is_valid

@@ -11,7 +11,7 @@ from ..runtime.cache import MEGABYTE, Cache
 from ..runtime.interface import Step
 from .level_sets import obeying, with_detail
 from .replay import replay
-from .view import View
+from .view import Cutout, View
 
 SHOWN = 24  # the first few clicks and the latest ones. The others are in `previous`, and would only cost time
 ON_OUTLINE = 3  # crop pixels
@@ -33,6 +33,10 @@ class Fields:
         self._features = Cache[tuple[Any, ...]](48 * MEGABYTE, lambda levels: sum(level.nbytes for level in levels))
         self._fields = Cache[Field](24 * MEGABYTE, lambda field: sum(maps.nbytes for maps in field))
         self._phis = Cache[np.ndarray](16 * MEGABYTE, lambda phi: phi.nbytes)
+
+    def features(self, cutout: Cutout) -> tuple[Any, ...]:
+        """The encoder's `Features`."""
+        return self._features.get(cutout.digest, lambda: self._steps["encode"](pixels=cutout.pixels[None]))
 
     def after_clicks(self, view: View) -> Field:
         """The field after every click."""
@@ -63,10 +67,7 @@ class Fields:
 
     def step(self, view: View, clicks: np.ndarray, previous: np.ndarray | None, *, is_drawn: bool = False) -> Field:
         """One run of the network, in which the last of `clicks` corrects the level set `previous`."""
-        size, pixels = view.crop.size, view.cutout.pixels[None]
-        fine, middle, coarse, contrast = self._features.get(
-            view.cutout.digest, lambda: self._steps["encode"](pixels=pixels)
-        )
+        size, (fine, middle, coarse, contrast) = view.crop.size, self.features(view.cutout)
         if len(clicks) > SHOWN:
             clicks = np.vstack([clicks[:EXTREMES], clicks[EXTREMES - SHOWN :]])
         prompts = {

@@ -1,6 +1,6 @@
 """The library's face: a picture and a prompt in, an outline out."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -20,7 +20,8 @@ from ..geometry.polygons import checked, on_frame
 from ..geometry.prompt import Prompt
 from ..geometry.region import to_outline
 from ..geometry.rings import Rings
-from ..methods import METHODS, resolve
+from ..images import frame_of
+from ..methods import METHODS, can_track, resolve
 from ..runtime.cache import MEGABYTE, Cache
 from ..runtime.interface import Runtime
 from ..runtime.loading import open_runtime
@@ -28,6 +29,8 @@ from ..runtime.weights import read_weights
 from .level_sets import drawn_level_set
 from .locating import Locator
 from .segmenter import Segmenter
+from .splitgcn import SplitGcnSegmenter
+from .tracking import Tracker
 from .view import Cutout, steady_crop, view_of, window
 
 REJOIN = 1.5  # crop pixels: after a drag, the outline stays as it was from where the network's curve comes this near
@@ -71,7 +74,7 @@ class Predictor:
 
     def answer(self, image: np.ndarray, prompt: Prompt, key: Hashable | None = None) -> Outline:
         """`predict`, for a prompt that is parsed already."""
-        frame = _frame(image)
+        frame = frame_of(image)
         prompt = prompt.within(frame)
         if prompt.box is None:
             if not len(prompt.positive):
@@ -98,7 +101,7 @@ class Predictor:
 
         With clicks, all that they do not concern stays as it was given, vertex for vertex.
         """
-        frame, asked = _frame(image), Prompt.parse(None, positive, negative)
+        frame, asked = frame_of(image), Prompt.parse(None, positive, negative)
         given = on_frame(checked(outline), frame)
         if not given.parts:
             return self.predict(image, None, positive, negative, key=key)
@@ -130,7 +133,7 @@ class Predictor:
 
         Vertices keep their indices, unless the drag makes edges cross. Those that were dragged before stay put.
         """
-        frame = _frame(image)
+        frame = frame_of(image)
         drag = Drag.of(outline, part, hole, vertex, to, frame)
         points, prompt = np.vstack(outline.rings).astype(float), outline.prompt
         held = np.array([*outline.pins, drag.to, points.min(axis=0), points.max(axis=0)])
@@ -153,7 +156,24 @@ class Predictor:
         asked = view.question, view.clicks.tobytes(), prompt.clicks.tobytes(), drag.ring, vertex, drag.to.tobytes()
         return self._drags.get((asked, tuple(ring.tobytes() for ring in outline.rings), outline.pins), follow)
 
-    def warm_up(self) -> None:
+    def track(self, frames: Iterable[np.ndarray], outline: Outline) -> Iterator[Outline]:
+        """The object that `outline` shows on the first of the frames, on each later one. It is empty while hidden."""
+        tracker, frames = self.tracker, iter(frames)
+        if (first := next(frames, None)) is None:
+            raise InputError("there are no frames")
+        track = tracker.start(first, outline)
+        for image in frames:
+            outline, track = tracker.step(image, track)
+            yield outline
+
+    @property
+    def tracker(self) -> Tracker:
+        """`track` a step at a time."""
+        if not (can_track(self.config) and isinstance(self.segmenter, SplitGcnSegmenter)):
+            raise IncompleteError("tracking takes the default method's weights, from release 0.3.0 or later")
+        return Tracker(self.segmenter)
+
+    def warm_up(self, *, tracking: bool = False) -> None:
         """Answer once at each crop size, so that the first real request is as quick as the rest."""
         import_module("scipy.optimize")  # which only some answers need
         side = 2 * self.config.large_from
@@ -162,6 +182,8 @@ class Predictor:
         for reach in (side // 4, side):
             square = Outline((Part(np.array([(0, 0), (reach, 0), (reach, reach), (0, reach)], np.float32)),))
             self.answer(image, replace(self._prompt_around(square, (side, side)), positive=np.array([(20, 20)])))
+        if tracking and can_track(self.config):
+            list(self.track([image, image], square))
 
     def _cut(self, image: np.ndarray, key: Hashable | None, crop: Crop) -> Cutout:
         def cut() -> Cutout:
@@ -175,10 +197,3 @@ class Predictor:
         extremes = points[[*points.argmin(axis=0), *points.argmax(axis=0)]] if self.takes_extremes else ()
         bounds = [points.min(axis=0), points.max(axis=0)]
         return Prompt.parse(bounds, extremes, extremes=self.takes_extremes).within(frame)
-
-
-def _frame(image: np.ndarray) -> tuple[int, int]:
-    image = np.asarray(image)
-    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-        raise InputError(f"the image must be (height, width, 3) uint8 RGB, not {image.shape} {image.dtype}")
-    return image.shape[1], image.shape[0]

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..sam_tensors import decoder_tensors
 from .attention import Attention, FeedForward
 from .encoder import Features
 from .layers import ChannelNorm
@@ -61,6 +62,11 @@ class TwoWayLayer(nn.Module):
         return tokens, self.layer_norm4(cells + self.cross_attn_image_to_token(placed, tokens + prompts, tokens))
 
 
+def head(outputs: int) -> nn.Module:
+    """Three layers that read one token."""
+    return nn.Sequential(FeedForward(WIDTH, WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, outputs))
+
+
 class PromptDecoder(nn.Module):
     frequencies: Tensor
 
@@ -83,25 +89,32 @@ class PromptDecoder(nn.Module):
         self.upscale_conv1 = nn.ConvTranspose2d(WIDTH, 64, 2, stride=2)
         self.upscale_layer_norm = ChannelNorm(64, 1e-6)
         self.upscale_conv2 = nn.ConvTranspose2d(64, 32, 2, stride=2)
-        self.classifier = nn.Sequential(FeedForward(WIDTH, WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 32))
+        self.classifier = head(32)
 
     def forward(self, features: Features, given: Prompts) -> Decoded:
-        fine, middle = features.fine.permute(0, 3, 1, 2), features.middle.permute(0, 3, 1, 2)
-        prompts, has_previous = self._tokens(given), given.has_previous
+        has_previous = given.has_previous
         feedback = has_previous * self.feedback(given.previous) + (1 - has_previous) * self.no_feedback
-        places = self._place(cell_centres(feedback)).flatten(0, 1)
+        token, fine, middle = self.decoded(features, feedback, self._tokens(given), slice(2, 3))
+        logits = self.classifier(token) @ fine.flatten(2)
+        return Decoded(logits.reshape(-1, 1, *fine.shape[2:]), fine, middle)
 
-        tokens, cells = prompts, (features.coarse + feedback.permute(0, 2, 3, 1)).flatten(1, 2)
+    def decoded(
+        self, features: Features, feedback: Tensor, prompts: Tensor, wanted: slice
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The `wanted` tokens once they have met the crop, and the crop's fine and middle maps."""
+        grid = features.coarse + feedback.permute(0, 2, 3, 1)
+        places = self._place(cell_centres(grid[..., 0])).flatten(0, 1)
+        tokens, cells = prompts, grid.flatten(1, 2)
         for layer in self.layers:
             tokens, cells = layer(tokens, cells, prompts, places)
-        token = tokens[:, 2:3] + self.final_attn_token_to_image((tokens + prompts)[:, 2:3], cells + places, cells)
-        weights = self.classifier(self.layer_norm_final_attn(token))  # (B, 1, 32)
+        tokens = tokens[:, wanted] + self.final_attn_token_to_image(
+            (tokens + prompts)[:, wanted], cells + places, cells
+        )
 
-        coarse = cells.unflatten(1, feedback.shape[2:]).permute(0, 3, 1, 2)
-        middle = F.gelu(self.upscale_layer_norm(self.upscale_conv1(coarse) + middle))
-        fine = F.gelu(self.upscale_conv2(middle) + fine)
-        logits = weights @ fine.flatten(2)
-        return Decoded(logits.reshape(-1, 1, *fine.shape[2:]), fine, middle)
+        coarse = cells.unflatten(1, grid.shape[1:3]).permute(0, 3, 1, 2)
+        middle = F.gelu(self.upscale_layer_norm(self.upscale_conv1(coarse) + features.middle.permute(0, 3, 1, 2)))
+        fine = F.gelu(self.upscale_conv2(middle) + features.fine.permute(0, 3, 1, 2))
+        return self.layer_norm_final_attn(tokens), fine, middle
 
     def _tokens(self, given: Prompts) -> Tensor:
         """(B, 9 + K, C): the queries, the box's corners and the clicks."""
@@ -121,31 +134,8 @@ class PromptDecoder(nn.Module):
 
     def load_sam(self, sam: dict[str, Tensor]) -> None:
         """Start from SAM 2.1's single-mask output."""
-        hyper, embed = "mask_decoder.output_hypernetworks_mlps.0.", "prompt_encoder.mask_embed."
-        prefixes = {
-            "mask_decoder.transformer.": "",
-            "mask_decoder.upscale": "upscale",
-            hyper + "proj_in": "classifier.0.proj_in",
-            hyper + "layers.0": "classifier.0.proj_out",
-            hyper + "proj_out": "classifier.2",
-            embed + "conv1": "feedback.0",
-            embed + "layer_norm1": "feedback.1",
-            embed + "conv2": "feedback.3",
-            embed + "layer_norm2": "feedback.4",
-            embed + "conv3": "feedback.6",
-        }
-        state = {
-            ours + name.removeprefix(theirs): value
-            for theirs, ours in prefixes.items()
-            for name, value in sam.items()
-            if name.startswith(theirs)
-        }
-        queries = [sam[f"mask_decoder.{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")]
-        state["queries"] = torch.cat([*queries, sam["prompt_encoder.not_a_point_embed.weight"]])
-        state["kinds"] = sam["prompt_encoder.point_embed.weight"]
-        state["no_feedback"] = sam["prompt_encoder.no_mask_embed.weight"].reshape(WIDTH, 1, 1)
-        state["frequencies"] = sam["shared_image_embedding.positional_embedding"]
-        self.load_state_dict(state | {"on_outline": torch.zeros(WIDTH), "starts": torch.zeros(2, WIDTH)})
+        tensors = decoder_tensors({name: value.numpy() for name, value in sam.items()})
+        self.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
 
 
 def cell_centres(grid: Tensor) -> Tensor:

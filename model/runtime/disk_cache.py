@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save
 
 from ..files import write_atomically
 
-KEPT = 4  # of the most recently used files, at about 30 MB each
+KEPT = 4  # of the most recently used files, of up to 30 MB each
 ABANDONED = 600  # seconds, after which a half-written file has lost its writer
 PREFIX = "splitgcn-encoder-"
 

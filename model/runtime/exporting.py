@@ -12,18 +12,24 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from ..config import STRIDE, STRIP_SAMPLES
+from ..config import MEMORIES, POINTERS, STRIDE, STRIP_SAMPLES, Config
 from ..methods import METHODS
 from ..network.embedding import Maps, Vertices
 from ..network.encoder import Encoder
 from ..network.field import WIDTH
 from ..network.lora import LoRA
+from ..network.memory import NARROW, MemoryNetwork
 from . import onnx_graphs
 from .torch_weights import new_network
 from .weights import LORA
 
 ROOT = "network"
-QUANTISED = {"encode": r"blocks|neck", "predict_field": r"_proj|mlp"}  # the linear layers that get 8-bit matrices
+QUANTISED = {  # the linear layers that get 8-bit matrices
+    "encode": r"blocks|neck",
+    "predict_field": r"_proj|mlp",
+    "remember": r"pointwise",
+    "recall": r"_proj|mlp|linear",
+}
 
 Example = dict[str, tuple[Tensor, dict[int, Any]]]  # each input, and the axes on which its length may vary
 
@@ -36,13 +42,18 @@ def export_graphs(folder: Path) -> Iterator[str]:
         for name in method.graphs:
             if name not in graphs:
                 step, _, size = name.partition("-")
-                module = Encoder() if onnx_graphs.is_encoder(name) else new_network(method.preset)
-                model, graphs[name] = _export(module, step, EXAMPLES[step](int(size or 256)))
+                model, graphs[name] = _export(_module(name, method.preset), step, EXAMPLES[step](int(size or 256)))
                 (folder / f"{name}.onnx").write_bytes(model.SerializeToString())
                 yield name
     lora = {name: value.shape for name, value in LoRA().state_dict(prefix=LORA).items()}
     manifest = {"sources": onnx_graphs.sources_digest(), "lora": lora, "graphs": graphs}
     (folder / onnx_graphs.MANIFEST).write_text(json.dumps(manifest, separators=(",", ":")) + "\n")
+
+
+def _module(graph: str, config: Config) -> nn.Module:
+    if onnx_graphs.is_encoder(graph):
+        return Encoder()
+    return MemoryNetwork() if onnx_graphs.is_memory(graph) else new_network(config)
 
 
 class QuantisedLinear(nn.Module):
@@ -142,6 +153,18 @@ def _predict_field(size: int) -> Example:
     return {name: (torch.ones(1, *shape), {1: "K"} if name == "clicks" else {}) for name, shape in shapes.items()}
 
 
+def _remember(size: int) -> Example:
+    return {"coarse": _predict_field(size)["coarse"], "mask": (torch.ones(size, size), {})}
+
+
+def _recall(size: int) -> Example:
+    return {name: _predict_field(size)[name] for name in ("fine", "middle", "coarse")} | {
+        "memories": (torch.ones(MEMORIES, (size // 16) ** 2, NARROW), {}),
+        "pointers": (torch.ones(POINTERS, 256), {}),
+        "pointer_ages": (torch.ones(POINTERS), {}),
+    }
+
+
 def _maps() -> Example:
     maps = Maps(
         torch.ones(WIDTH, 9, 9), torch.ones(1, 18, 18), torch.ones(2, 9, 9), torch.ones(3, 36, 36), torch.ones(3)
@@ -196,6 +219,8 @@ EXAMPLES: dict[str, Callable[[int], Example]] = {
     "move": _move,
     "separate": _separate,
     "read_strips": _read_strips,
+    "remember": _remember,
+    "recall": _recall,
     "heads": _heads,
     "evolve": _evolve,
 }

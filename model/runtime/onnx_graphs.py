@@ -29,7 +29,7 @@ def check(weights: Weights) -> None:
     if serve(weights.config):
         weights.check(manifest()["lora"])
         for graph in METHODS[weights.config.method].graphs:
-            if not is_encoder(graph):
+            if not (is_encoder(graph) or is_memory(graph)):
                 shapes = manifest()["graphs"][graph].items()
                 weights.check({name.removesuffix(INT8): shape for name, shape in shapes if not name.endswith(SCALE)})
 
@@ -37,6 +37,11 @@ def check(weights: Weights) -> None:
 def is_encoder(graph: str) -> bool:
     """Whether the graph is filled from the pretrained checkpoint, and not from the weights alone."""
     return graph.startswith("encode")
+
+
+def is_memory(graph: str) -> bool:
+    """Whether the graph is filled from the pretrained checkpoint alone."""
+    return graph.startswith(("remember", "recall"))
 
 
 @cache

@@ -8,7 +8,7 @@ from functools import cache, partial
 import cv2
 import numpy as np
 
-from ..config import STRIDE
+from ..config import STRIDE, Config
 from ..methods import METHODS
 from . import disk_cache, onnx_graphs, pretrained
 from .disk_cache import Tensors
@@ -21,8 +21,13 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; without it ONNX Run
 import onnxruntime
 
 LARGEST_INT8 = 63.5  # seven bits keep AVX2's 16-bit sums from saturating
-SIZED = {"encode": ("pixels", 1), "predict_field": ("fine", STRIDE)}  # an input, and its stride: they give the side
-THREADED = ("encode", "predict_field", "read_strips")  # the other graphs are too small
+SIZED = {  # an input, and its stride: they give the crop's side
+    "encode": ("pixels", 1),
+    "predict_field": ("fine", STRIDE),
+    "remember": ("mask", 1),
+    "recall": ("fine", STRIDE),
+}
+THREADED = (*SIZED, "read_strips")  # the other graphs are too small
 
 
 def onnx_runtime(weights: Weights, threads: int) -> Runtime:
@@ -30,14 +35,15 @@ def onnx_runtime(weights: Weights, threads: int) -> Runtime:
     pretrained.local_checkpoint(weights.config)  # a wrong setting is refused even while the cache would hide it
     names = METHODS[weights.config.method].graphs
     encoder = _encoder_tensors(weights, next(filter(onnx_graphs.is_encoder, names)))
-    graphs = {
-        name: _Graph(
-            name,
-            (lambda: encoder) if onnx_graphs.is_encoder(name) else partial(_filling, name, weights.tensors),
-            threads,
-        )
-        for name in names
-    }
+
+    def tensors(graph: str) -> Callable[[], Tensors]:
+        if onnx_graphs.is_encoder(graph):
+            return lambda: encoder
+        if onnx_graphs.is_memory(graph):
+            return partial(_memory_tensors, weights.config, graph)
+        return partial(_filling, graph, weights.tensors)
+
+    graphs = {name: _Graph(name, tensors(name), threads) for name in names}
 
     def run(step: str, **inputs: np.ndarray) -> tuple[np.ndarray, ...]:
         if step in SIZED:
@@ -91,6 +97,17 @@ def _encoder_tensors(weights: Weights, graph: str) -> Tensors:
     """Merging and quantising the encoder takes a second, so it is done once for each set of weights."""
     key = f"{weights.encoder_digest}-{onnx_graphs.manifest()['sources'][:12]}"
     return disk_cache.cached(key, lambda: _filling(graph, pretrained.encoder_tensors(weights.config, weights.lora)))
+
+
+def _memory_tensors(config: Config, graph: str) -> Tensors:
+    """Kept as the encoder's are, since the CPU image has no checkpoint."""
+
+    def for_all_graphs() -> Tensors:
+        saved, graphs = pretrained.memory(config), filter(onnx_graphs.is_memory, METHODS[config.method].graphs)
+        return {name: value for each in graphs for name, value in _filling(each, saved).items()}
+
+    tensors = disk_cache.cached(f"memory-{onnx_graphs.manifest()['sources'][:12]}", for_all_graphs)
+    return {name: tensors[name] for name in onnx_graphs.manifest()["graphs"][graph]}
 
 
 def _filling(graph: str, saved: Tensors) -> Tensors:

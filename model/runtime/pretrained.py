@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 
 from ..config import Config
 from ..errors import InputError
+from ..sam_tensors import memory_tensors
 
 FILE = "model.safetensors"
 TRUNK = "vision_encoder.backbone."
@@ -46,6 +47,12 @@ def local_checkpoint(config: Config) -> Path | None:
     if not found:
         raise InputError(f"{file} is not {config.encoder}. Put that one's {FILE} in SPLITGCN_ENCODER's folder")
     return file if config.encoder in found else None
+
+
+def memory(config: Config) -> dict[str, np.ndarray]:
+    """SAM 2.1's memory and decoder, as our `MemoryNetwork` names them."""
+    with safe_open(checkpoint(config), "np") as sam:
+        return memory_tensors({name: sam.get_tensor(name) for name in sam.offset_keys() if not name.startswith(TRUNK)})
 
 
 def encoder_tensors(config: Config, lora: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from ..errors import DeviceError
-from ..methods import METHODS
+from ..methods import METHODS, can_track
 from ..network.base import Network
 from .interface import Runtime, Step
-from .torch_weights import load_encoder, network_of
+from .torch_weights import load_encoder, load_memory, network_of
 from .weights import Weights
 
 STEPS = (
@@ -38,6 +38,9 @@ def torch_runtime(weights: Weights, device: str) -> Runtime:
         if METHODS[weights.config.method].has_field:
             encoder = load_encoder(weights.config, weights.lora).to(device)
             steps["encode"] = _step("encode", encoder, torch.device(device), half=device != "cpu")
+        if can_track(weights.config):
+            memory = load_memory(weights.config).to(device)
+            steps |= {name: _step(name, getattr(memory, name), torch.device(device)) for name in ("remember", "recall")}
     return Runtime(device, steps)
 
 

@@ -9,6 +9,7 @@ from ..config import Config
 from ..methods import METHODS, resolve
 from ..network.base import Network
 from ..network.encoder import TINY, Encoder, Trunk
+from ..network.memory import MemoryNetwork
 from . import pretrained
 from .weights import Weights, read_weights, write_weights
 
@@ -47,3 +48,9 @@ def load_encoder(config: Config, lora: dict[str, np.ndarray], trunk: Trunk = TIN
     tensors = pretrained.encoder_tensors(config, lora)
     encoder.load_state_dict({name: torch.from_numpy(value) for name, value in tensors.items()}, assign=True)
     return encoder.eval().requires_grad_(False)
+
+
+def load_memory(config: Config) -> MemoryNetwork:
+    network = MemoryNetwork()
+    network.load_state_dict({name: torch.tensor(value) for name, value in pretrained.memory(config).items()})
+    return network.eval()

@@ -107,7 +107,8 @@ match words:
     case ["nuctl", "deploy", *_]:
         import yaml
 
-        machine["config"] = config = yaml.safe_load(Path(option("--file")).read_text())
+        config = yaml.safe_load(Path(option("--file")).read_text())
+        machine["tracker" if config["metadata"]["annotations"]["type"] == "tracker" else "config"] = config
         name, network = config["metadata"]["name"], json.loads(option("--platform-config"))["attributes"]["network"]
         status = network not in networks
         machine["records"][name] = {"status": {"state": "ready", "internalInvocationUrls": ["172.18.0.9:8080"]}}

@@ -33,12 +33,29 @@ def test_deploying_twice_is_safe(run, machine, tmp_path):
         status, said = run("deploy")
         assert (status, "answered a test request from CVAT's container, on cuda" in said) == (0, True)
         assert machine["containers"][FUNCTION]["port"] == DEFAULT_PORT
-    assert changes(machine) == ["docker build", "nuctl create", "nuctl deploy", "docker build", "nuctl deploy"]
+    both = ["nuctl deploy"] * 2
+    assert changes(machine) == ["docker build", "nuctl create", *both, "docker build", *both]
     assert machine["config"]["spec"]["resources"] == {"limits": {"nvidia.com/gpu": 1}}
     assert {"Dockerfile", f"model/weights/{FILE}", "function/handler.py"} <= set(machine["built"])
     assert Request.parse(machine["probe"]["json"]).prompt.box.tolist() == [[30, 20], [131, 101]]
     assert not list((tmp_path / "temp").iterdir())
     assert run("doctor")[0] == 0
+
+
+def test_the_tracker_comes_and_goes_with_the_default_function(run, machine):
+    before = set(machine["containers"]), set(machine["networks"])
+    assert run("deploy", "--no-plugin", "--port", DEFAULT_PORT + 1)[0] == 0
+    tracker = machine["tracker"]
+    assert tracker["metadata"]["annotations"]["supported_shape_types"] == "rectangle"
+    assert tracker["spec"]["build"] == machine["config"]["spec"]["build"]
+    assert machine["containers"]["splitgcn-tracker-gate"]["port"] == str(DEFAULT_PORT + 2)
+    machine["containers"]["nuclio-nuclio-splitgcn-tracker"]["networks"] = []
+    status, said = run("doctor")
+    assert (status, "you used: splitgcn deploy\n" in said) == (1, True)
+    assert run("undeploy")[0] == 0
+    assert (set(machine["containers"]), set(machine["networks"])) == before
+    assert run("deploy", "--no-tracker")[0] == run("deploy", "--name", "hearts")[0] == 0
+    assert not [name for name in machine["containers"] if "tracker" in name]
 
 
 def test_a_second_function_gets_its_own_name_port_and_settings(run, machine):
@@ -139,6 +156,7 @@ def test_the_papers_network_gets_the_image_with_pytorch_even_on_a_cpu(run, machi
     "options",
     [
         ["--name", "My; name"],
+        ["--name", "splitgcn-tracker"],
         ["--port", "40000"],
         ["--weights", "nowhere"],
         ["--env", "A"],

@@ -15,12 +15,13 @@ function hooked(path, implementation) {
 }
 
 let shapes = [];
+let tracks = [];
 let nextID = 1;
 const history = [];
 
-function change(name, next) {
-  history.push({ name, shapes });
-  shapes = next.map((shape) => ({ ...shape, clientID: shape.clientID ?? nextID++ }));
+function change(name, nextShapes, nextTracks = tracks) {
+  history.push({ name, shapes, tracks });
+  [shapes, tracks] = [nextShapes, nextTracks].map((items) => items.map((item) => ({ ...item, clientID: item.clientID ?? nextID++ })));
 }
 
 class ObjectState {
@@ -32,7 +33,8 @@ class ObjectState {
     return shapes.find(({ clientID }) => clientID === this.clientID);
   }
 }
-const stateOf = (shape) => new ObjectState({ ...shape, objectType: "shape", shapeType: shape.type });
+const stateOf = (shape) => new ObjectState({ ...shape, outside: Boolean(shape.outside), objectType: shape.shapes ? "track" : "shape", shapeType: shape.type });
+const trackStateOf = (track, frame) => stateOf({ ...track, outside: true, ...track.shapes.findLast((key) => key.frame <= frame) });
 ObjectState.prototype.save = hooked("classes.ObjectState.prototype.save", function () {
   change("points", shapes.map((shape) => (shape.clientID === this.clientID ? { ...shape, points: this.points } : shape)));
   return new ObjectState(this);
@@ -45,15 +47,19 @@ Job.prototype.annotations = {
     change("put", [...shapes, ...made]);
   }),
   async commit(created, deleted) {
-    const gone = deleted.shapes.map(({ clientID }) => clientID);
-    if (created.shapes.length || gone.length) change("commit", [...shapes.filter(({ clientID }) => !gone.includes(clientID)), ...created.shapes]);
+    const after = (items, kind) => [...items.filter((item) => !deleted[kind]?.some(({ clientID }) => clientID === item.clientID)), ...(created[kind] ?? [])];
+    if ([created, deleted].flatMap(Object.values).flat().length) change("commit", after(shapes, "shapes"), after(tracks, "tracks"));
   },
-  export: async () => ({ shapes, tracks: [{ group: 4 }], tags: [] }),
-  get: async (frame) => shapes.filter((shape) => shape.frame === frame).map(stateOf),
+  export: async () => ({ shapes, tracks, tags: [{ group: 4 }] }),
+  get: async (frame) => [...shapes.filter((shape) => shape.frame === frame).map(stateOf), ...tracks.map((track) => trackStateOf(track, frame))],
+};
+Job.prototype.frames = {
+  frameNumbers: async () => [...Array(9).keys()],
+  get: async (frame) => ({ deleted: frame === window.deletedFrame }),
 };
 Job.prototype.actions = {
   get: async () => ({ undo: history.map(({ name }) => name) }),
-  undo: async () => ({ shapes } = history.pop()),
+  undo: async () => ({ shapes, tracks } = history.pop()),
 };
 const job = Object.assign(new Job(), { id: 1, taskId: 1 });
 job.annotations = Object.fromEntries(Object.entries(job.annotations).map(([name, method]) => [name, method.bind(job)]));
@@ -70,7 +76,7 @@ const core = {
   server: { request },
   plugins: { register: (plugin) => plugins.push(plugin) },
   actions: { register: (action) => actions.push(action) },
-  classes: { Job, ObjectState, BaseShapesAction: class {} },
+  classes: { Job, ObjectState, BaseShapesAction: class {}, BaseCollectionAction: class {} },
   lambda: { call: hooked("lambda.call", async (_task, model, data) => (await request(`/api/lambda/functions/${model.id}`, { data })).data) },
   opencv: { createOpenCVInterface: () => ({ utils: { thresholdFromAccuracy: (accuracy) => (13 - accuracy) / 3 } }) },
 };
@@ -99,7 +105,8 @@ window.cvat = {
   job,
   shapes: () => shapes,
   history: () => history.map(({ name }) => name),
-  given: (given) => (change("given", given), history.pop()),
+  tracks: () => tracks,
+  given: (...given) => (change("given", ...given), history.pop()),
   setTools: (tools) => extras.forEach(({ shouldBeRendered }) => shouldBeRendered({}, tools)),
 
   load() {
@@ -136,13 +143,14 @@ window.cvat = {
     await edited.save();
   },
 
-  async act(name, { only, parameters = {}, cancelAfter = Infinity } = {}) {
+  async act(name, { only, frame = 0, parameters = {}, cancelAfter = Infinity } = {}) {
     const action = actions.find((registered) => registered.name.includes(name));
     const progress = [];
     await action.init(job, parameters);
-    const collection = action.applyFilter({ collection: { shapes: only === undefined ? shapes : [shapes[only]] } });
+    const frameData = { number: frame };
+    const collection = action.applyFilter({ collection: { shapes: only === undefined ? shapes : [shapes[only]], tracks }, frameData });
     const onProgress = (_message, percent) => progress.push(percent);
-    const { created, deleted } = await action.run({ collection, frameData: { number: 0 }, onProgress, cancelled: () => progress.length > cancelAfter });
+    const { created, deleted } = await action.run({ collection, frameData, onProgress, cancelled: () => progress.length > cancelAfter });
     await job.annotations.commit(created, deleted);
     await action.destroy();
     return progress;

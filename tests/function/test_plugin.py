@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawings import SPLIT_BOX, request, split_scene, square
+from drawings import PASSING, PASSING_BOX, SPLIT_BOX, passing_scene, request, split_scene, square
 from playwright.sync_api import expect
 
 from splitgcn.deploy import plugin
@@ -24,7 +24,7 @@ class Cvat:
 
     def __init__(self, page, function):
         self.page, self.function, self.sent, self.held = page, function, [], None
-        self.passed_on, self.failures = PASSED_ON, {}
+        self.passed_on, self.failures, self.frames = PASSED_ON, {}, [IMAGE]
         html = PAGE % json.dumps(Function().config()["spec"]["description"])
         page.route("**/", lambda route: route.fulfill(body=html, content_type="text/html"))
         page.route("**/stand-in.js", lambda route: route.fulfill(path=Path(__file__).with_name("cvat_stand_in.js")))
@@ -41,7 +41,9 @@ class Cvat:
         if failure := self.failures.get(len(self.sent)):
             route.fulfill(status=failure, body="Error for url")
             return
-        status, reply = self.function.call({key: body.get(key) for key in self.passed_on} | {"image": IMAGE})
+        status, reply = self.function.call(
+            {key: body.get(key) for key in self.passed_on} | {"image": self.frames[body["frame"]]}
+        )
         route.fulfill(status=status, json=reply if status == 200 else "Error for url")
 
     def release(self):
@@ -228,3 +230,55 @@ def test_a_cancelled_action_changes_nothing_and_a_broken_one_keeps_what_is_done(
     cvat.failures = {4: 503}
     cvat.act("Rectangles")
     assert (kinds(cvat), len(cvat.sent)) == ([("rectangle", 0)] * 3 + [("polygon", 5)] * 2, 4)
+
+
+@pytest.fixture
+def clip(cvat):
+    """A polygon on the first frame of a clip in which its object splits, joins, goes and returns."""
+    cvat.frames = [request(passing_scene(x)[0], PASSING_BOX)["image"] for x in PASSING]
+    cvat.interact({"obj_bbox": np.reshape(PASSING_BOX, (2, 2)).tolist()})
+    cvat.done()
+    cvat.given([cvat.shapes()[0] | KEPT])
+    return lambda count, **more: cvat.act("Track", {"parameters": {"Frames to follow": count}} | more)
+
+
+def keyframes(cvat):
+    """Each track's, as `frame` or for an outside one `-frame`."""
+    return [[key["frame"] * (-1 if key["outside"] else 1) for key in track["shapes"]] for track in cvat.tracks()]
+
+
+def test_tracking_writes_a_grouped_track_for_each_part_in_one_step(cvat, clip):
+    (given,), steps = cvat.shapes(), len(cvat.history())
+    assert clip(30)[-1] == 100
+    assert keyframes(cvat) == [[0, 1, 2, 3, 4, -5, 7, 8], [2, 3, -4]]
+    first, second = cvat.tracks()
+    assert (cvat.shapes(), len(cvat.history()), first["group"], second["group"]) == ([], steps + 1, 5, 5)
+    assert first["shapes"][0]["points"] == given["points"]
+    assert (second["frame"], second["label_id"], second["shapes"][0]["attributes"]) == (2, 2, KEPT["attributes"])
+
+
+def test_tracking_again_replaces_its_own_keyframes_and_never_a_persons(cvat, clip):
+    clip(4)
+    tracks = cvat.tracks()
+    stale, corrected = tracks[0]["shapes"][3:5]
+    corrected["points"][5] += 0.5
+    cvat.given([], tracks)
+    cvat.frames[3] = cvat.frames[1]
+    cvat.page.evaluate("window.deletedFrame = 6")
+    cvat.sent.clear()
+    clip(6, frame=1)
+    assert keyframes(cvat) == [[0, 1, 2, 3, 4, -5, 7, -8], [2, -3]]
+    assert cvat.tracks()[0]["shapes"][4] == corrected and cvat.tracks()[0]["shapes"][3] != stale
+    starts = {sent["frame"]: sent["text_prompts"]["splitgcn"]["track"] is True for sent in cvat.sent}
+    assert starts == {1: True, 2: False, 3: False, 4: True, 5: False, 7: False}
+
+
+def test_tracking_that_is_cancelled_or_fails_keeps_what_is_done(cvat, clip):
+    clip(30, cancelAfter=0)
+    assert keyframes(cvat) == [[0, 1, -2]]
+    cvat.failures = {len(cvat.sent) + 3: 503}
+    clip(30, frame=1)
+    assert keyframes(cvat) == [[0, 1, 2, -3], [2, -3]]
+    expect(cvat.page.get_by_role("alert")).to_contain_text(
+        "1 of the objects were not followed to the end: the function is stopped"
+    )

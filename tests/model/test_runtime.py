@@ -25,6 +25,7 @@ from splitgcn.runtime.torch_runtime import torch_runtime
 from splitgcn.runtime.weights import Weights, read_weights, write_weights
 
 IMAGE = split_scene()[0]
+EIGHT_BIT = {"encode": 0.25, "predict_field": 0.08, "remember": 0.05, "recall": 0.15}  # steps, and their tolerances
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
 
 
@@ -62,7 +63,7 @@ def test_each_runtime_computes_every_step_as_pytorch_does(device, method, scale)
         def step(**inputs):
             inputs = {key: np.asarray(value) for key, value in inputs.items()}
             wanted = reference.steps[name](**inputs)
-            tolerance = {"encode": 0.25, "predict_field": 0.08}.get(name, 1e-3)  # the first two have 8-bit matrices
+            tolerance = EIGHT_BIT.get(name, 1e-3)
             for ours, theirs in zip(quick.steps[name](**inputs), wanted, strict=True):
                 ours, theirs = torch.as_tensor(ours).cpu(), torch.as_tensor(theirs)
                 assert (ours - theirs).norm() <= tolerance * theirs.norm(), name
@@ -77,6 +78,10 @@ def test_each_runtime_computes_every_step_as_pytorch_does(device, method, scale)
     checked = Runtime("cpu", {name: compared(name) for name in quick.steps})
     exact, outline = (Predictor(weights.config, runtime).predict(image, *prompt) for runtime in (checked, quick))
     unused = {"read_strips"} if scale == 1 else {"move", "separate"}
+    if scale == 1 or method == "delse":
+        unused |= {"remember", "recall"}
+    else:
+        next(Predictor(weights.config, checked).track([image, image], exact))
     assert seen == {name.partition("-")[0] for name in METHODS[method].graphs} - unused
     assert len(outline.parts) == len(exact.parts)
     assert iou(outline.mask(image.shape), exact.mask(image.shape)) > 0.985
@@ -93,6 +98,7 @@ def test_both_methods_segment_and_serve_without_pytorch(tmp_path):
 
         assert main(["segment", "a.png", "--box", *map(str, {SPLIT_BOX})]) == 0
         assert "scipy.optimize" not in sys.modules
+        assert main(["track", ".", "--box", *map(str, {SPLIT_BOX})]) == 0
         assert len(Predictor.load(method="delse").predict(read_image("a.png"), positive={SPLIT_EXTREMES}).parts) == 2
         Server("127.0.0.1", 0, Settings(device="cuda")).server_close()
         """,
