@@ -1,3 +1,4 @@
+import json
 import re
 
 from splitgcn.function.bench import report
@@ -14,6 +15,6 @@ def test_the_report_has_three_figures_for_each_interface():
 def test_a_new_frame_and_a_new_object_miss_the_caches():
     workload, frames = WORKLOADS[0], Frames()
     file = workload.encode(workload.draw())
-    first, second = (Request.parse(request_body(file, n, workload.prompt(n, 0))) for n in (0, 1))
+    first, second = (Request.parse(json.loads(request_body(file, n, workload.prompt(n, 0)))) for n in (0, 1))
     assert frames.get(first.image) is not frames.get(second.image)
     assert len({str(workload.prompt(shift, 0)[0]) for shift in range(16)}) == 16

@@ -82,7 +82,7 @@ def test_box_clicks_undo_redo_drag_and_download(browser, tmp_path):
     name, data = "my <i>photo.jpg", team_pictures()["sideways.jpg"]
     with opened(browser, Settings()) as page:
         drop(page, "<img src=x>.txt", b"words")
-        expect(page.locator("#error")).to_contain_text("<img src=x>.txt: the image is none of JPEG")
+        expect(page.locator("#error")).to_contain_text("<img src=x>.txt: the image is damaged, or is none of JPEG")
         drop(page, name, data)
         expect(page.locator("#hint")).to_contain_text("Drag a box")
         before = np.vstack(box(page))

@@ -8,7 +8,7 @@ from cvat_sdk.masks import decode_mask, encode_mask
 from drawings import blob, square
 
 from splitgcn.evaluation.metrics import iou
-from splitgcn.function.response import respond, run_lengths
+from splitgcn.function.response import Answer, respond, run_lengths
 from splitgcn.geometry.masks import pieces
 from splitgcn.geometry.outline import Outline
 from splitgcn.geometry.prompt import Prompt
@@ -19,7 +19,8 @@ SHAPE = (120, 120)
 
 def shapes(polygon, positive=(), negative=()):
     prompt = Prompt.parse((0, 0, 9, 9), positive, negative).within(SHAPE)
-    answer = respond(Outline.of([polygon]), prompt, SHAPE, "polygons", None)
+    outline = Outline.of([polygon])
+    answer = respond(Answer(outline, outline, prompt, SHAPE), "polygons", None)
     return [decode_mask(shape["points"], image_width=120, image_height=120) for shape in answer["shapes"]]
 
 
@@ -43,10 +44,10 @@ def test_run_lengths_are_the_sdks(seed):
 
 
 def test_nothing_found():
-    arguments = Outline(()), Prompt.parse((0, 0, 9, 9)), SHAPE
+    nothing = Answer(Outline(()), Outline(()), Prompt.parse((0, 0, 9, 9)), SHAPE)
     for output in ("polygons", "mask"):
-        assert respond(*arguments, output, None) == {"shapes": [], "polygons": []}
-    old = respond(*arguments, "polygons", (2, 59, 0))
+        assert respond(nothing, output, None) == {"shapes": [], "polygons": []}
+    old = respond(nothing, "polygons", (2, 59, 0))
     assert (old["points"], old["mask"].tolist()) == ([], [[0]])
 
 
