@@ -8,12 +8,24 @@ from ..geometry.raster import signed_distance
 
 SLOPE, SURE = 0.7, 6.0  # of a drawn outline's level set: logits to a crop pixel, and at most
 MARGIN = 0.5  # logits, by which a click must be on its own side
+SPECK, LIKELY = 0.01, 1.0  # a part under this share of the largest must reach so many logits
 BUMP = 10.0  # crop pixels: the radius within which a level set is bent to obey a click
 
 
 def with_detail(phi: np.ndarray, detail: np.ndarray) -> np.ndarray:
     """The finest level set. Weights whose detail stage is untrained have only `phi`."""
     return cv2.resize(phi, detail.shape, interpolation=cv2.INTER_LINEAR) + detail if detail.any() else phi
+
+
+def without_doubtful_specks(levels: np.ndarray) -> np.ndarray:
+    """Most of those are wrong, and each would be one more polygon for the annotator."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((levels > 0).view(np.uint8))
+    if count <= 2:
+        return levels
+    areas = stats[:, cv2.CC_STAT_AREA]
+    doubtful = areas < SPECK * areas[1:].max()
+    doubtful[0] = doubtful[labels[levels > LIKELY]] = False
+    return np.where(doubtful[labels], -levels, levels)
 
 
 def cell_distances(mask: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from ..geometry.rings import Rings
 from .fields import Field
 from .graph_inputs import crop_maps
-from .level_sets import drawn_level_set, obeying, with_detail
+from .level_sets import drawn_level_set, obeying, with_detail, without_doubtful_specks
 from .replay import drag_clicks
 from .rounds import run_rounds
 from .segmenter import Segmenter
@@ -33,6 +33,8 @@ class SplitGcnSegmenter(Segmenter):
     def rings(self, view: View, field: Field, levels: np.ndarray, obeyed: np.ndarray) -> Rings:
         """From the zero level of `levels`, bent to the `obeyed` clicks, and moved by the graph."""
         size = view.crop.size
+        if not self.config.separate:  # or else the separating network decides
+            levels = without_doubtful_specks(levels)
         obedient = obeying(levels, obeyed, size)
         # A small crop shows every pixel several times over, so only a large one leaves anything more to read.
         if self.config.strips and size > self.config.small_crop and view.image is not None:

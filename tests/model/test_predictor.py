@@ -6,6 +6,7 @@ from drawings import RING_BOX, SPLIT_BOX, SPLIT_EXTREMES, ellipse, painted, ring
 
 from splitgcn import InputError, Predictor
 from splitgcn.evaluation.metrics import iou
+from splitgcn.inference.level_sets import without_doubtful_specks
 from splitgcn.runtime.cache import Cache
 from splitgcn.runtime.interface import Runtime
 
@@ -118,3 +119,9 @@ def test_a_cache_drops_the_least_recently_used():
     for key in ["aaa", "bbb", "aaa", "ccc", "aaa", "bbb", "far too large", "far too large", "bbb"]:
         assert cache.get(key, lambda key=key: made.append(key) or key) == key
     assert made == ["aaa", "bbb", "ccc", "bbb", "far too large", "bbb"]
+
+
+def test_a_speck_goes_only_where_it_is_both_small_and_doubtful():
+    levels = np.full((64, 64), -3, np.float32)
+    levels[:30, :30], levels[40:50, :10], levels[40, 40], levels[50, 50] = 0.5, 0.5, 2, 0.5
+    assert np.argwhere((without_doubtful_specks(levels) > 0) != (levels > 0)).tolist() == [[50, 50]]
