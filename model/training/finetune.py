@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit as t_quantile
 
 from ..config import Config
 from ..data.instance import Instance
@@ -70,7 +70,8 @@ class Verdict:
     @property
     def noise(self) -> float:
         """The mean gain that chance exceeds once in twenty times, by a paired t-test."""
-        return float(stats.t.ppf(0.95, len(self.gains) - 1) * stats.sem(self.gains)) if len(self.gains) > 1 else np.inf
+        count = len(self.gains)
+        return float(t_quantile(count - 1, 0.95) * self.gains.std(ddof=1) / np.sqrt(count)) if count > 1 else np.inf
 
     @property
     def better(self) -> bool:
