@@ -89,9 +89,10 @@ def _interaction(state: Any, body: dict[str, Any], options: dict[str, Any] | Non
         track = predictor.tracker.start(frame.pixels, outline) if request.track else None
     prompt, shape = outline.prompt or request.prompt, frame.pixels.shape
     answer = Answer(outline, simplified(outline, request.tolerance, prompt.clicks, (shape[1], shape[0])), prompt, shape)
-    reply = (
-        respond(answer, output, None if track else cvat) if options is None else plugin.respond(answer, options, output)
-    )
+    if options is None:
+        reply = respond(answer, output, None if track else cvat)
+    else:
+        reply = plugin.respond(answer, options, output)
     return reply | {"track": to_state(track)} if track else reply
 
 

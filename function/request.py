@@ -53,10 +53,8 @@ class Request:
         track = body.get("track") or False
         if not isinstance(track, bool) and (outline or drags or prompt.box is not None or len(prompt.clicks)):
             raise InputError("a track's state takes no prompt. To correct the track, start it again")
-        tolerance, track = (
-            _number(body, "tolerance", 0, MAX_TOLERANCE),
-            track if isinstance(track, bool) else parse_state(track),
-        )
+        track = track if isinstance(track, bool) else parse_state(track)
+        tolerance = _number(body, "tolerance", 0, MAX_TOLERANCE)
         return cls(image, prompt, _drags(drags), outline, tolerance, rotation, track)
 
 

@@ -32,9 +32,8 @@ def respond(predictor: Predictor, body: dict[str, Any], frames: Frames) -> dict[
         raise LimitError(f"there are {count} objects to track, and the limit is {MAX_OBJECTS}")
     tracks, boxes = list(map(parse_state, states)), [] if states else list(map(_box, shapes))
     image = frames.get(image_in(body)).pixels
-    found = [_followed(predictor, image, track) for track in tracks] + [
-        _started(predictor, image, box) for box in boxes
-    ]
+    found = [_followed(predictor, image, track) for track in tracks]
+    found += [_started(predictor, image, box) for box in boxes]
     return {
         "shapes": [{"type": "rectangle", "points": box.astype(float).round(2).ravel().tolist()} for box, _ in found],
         "states": [to_state(track) for _, track in found],
