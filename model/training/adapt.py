@@ -1,5 +1,6 @@
 """The long training run: the encoder's LoRA and the field network together, on crops encoded afresh at each step."""
 
+import copy
 import itertools
 import shutil
 import sys
@@ -13,11 +14,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, default_collate
 
-from ..config import Config
+from ..config import TRACK_CROP, Config
 from ..data.reading import read_training_sets
 from ..errors import InputError
 from ..network.decoder import Prompts
-from ..network.encoder import Encoder
+from ..network.encoder import Encoder, Features
 from ..network.field import Field
 from ..network.splitgcn import SplitGCN
 from ..runtime.devices import cpu_threads
@@ -25,14 +26,17 @@ from ..runtime.torch_weights import load_encoder, load_network, save_network
 from .datasets.augment import Example
 from .datasets.crops import GeneralCrops
 from .episodes import Batch, click_episode, general_episode
-from .loop import Budget, loader_workers, optimise, prepare_process, progress
+from .loop import Budget, optimise, prepare_process, progress
+from .losses.drift import drift_loss
 from .losses.field import MISS_WEIGHT, field_loss
 from .precision import mixed_precision, quick_dtype
 from .workspace import work_folder
 
 CORRECTION_WEIGHT = 0.5  # of the loss on each later answer, against that on the first
 UNBOXED_WEIGHT = 0.6  # of the loss on a click alone, which is often ambiguous
-CUDA_SCALE = 8  # a GPU takes batches so many times as large
+CUDA_SCALE = 4  # a GPU takes batches so many times as large
+CUDA_LOADERS = 2  # processes that make crops, for each that trains on a GPU
+CUDA_BYTES = 10 * 2**30  # of a GPU's memory, for each process that trains
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,9 @@ class Steps(Dataset[list[tuple[bool, list[Example]]]]):
 def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> None:
     """Write the starting weights to `out`, with the LoRA and the field network trained further. Resumable.
 
-    On a CPU each core trains on batches of its own, and updates the shared weights without a lock (Hogwild; Niu et
-    al. 2011). That keeps the cores busier than one batch does. A budget in steps uses one process, to be repeatable.
+    Several processes train on batches of their own, and update the shared weights without a lock (Hogwild; Niu et
+    al. 2011). One alone leaves cores idle, and a GPU waiting for the simulated annotator. A budget in steps uses one
+    process, to be repeatable.
     """
     prepare_process(settings.seed)
     network = load_network(settings.start).to(device)
@@ -77,10 +82,10 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
     crops = GeneralCrops(sets, network.config, settings.seed, fonts=settings.fonts)
     work = work_folder(out, asdict(settings))
     job = network, crops, budget, settings.learning_rate_scale, work / "encoder.safetensors"
-    if device == "cpu" and not budget.steps and cpu_threads() > 1:
+    if not budget.steps and (processes := _process_count(device)) > 1:
         network.share_memory()
         try:
-            torch.multiprocessing.spawn(_train_on_one_core, job, cpu_threads())
+            torch.multiprocessing.spawn(_train_on_one_core, job, processes)
         except torch.multiprocessing.ProcessExitedException as error:
             raise InputError(f"training stopped: {error}. Repeat the command to go on") from error
     else:
@@ -91,12 +96,23 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
     shutil.rmtree(work)
 
 
+def _process_count(device: str) -> int:
+    if device == "cpu":
+        return cpu_threads()
+    free_bytes, _ = torch.cuda.mem_get_info(device)
+    return min(cv2.getNumberOfCPUs() // (1 + CUDA_LOADERS), free_bytes // CUDA_BYTES)
+
+
+def _use_one_core(_worker: int) -> None:
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+
+
 def _train_on_one_core(
     worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, scale: float, checkpoint: Path
 ) -> None:
     prepare_process(crops.seed)
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
+    _use_one_core(worker)
     try:
         _train(worker, network, crops, budget, scale, checkpoint)
     except (InputError, OSError) as error:
@@ -111,33 +127,46 @@ def _train(worker: int, network: SplitGCN, crops: GeneralCrops, budget: Budget, 
         Steps(crops, CUDA_SCALE if device.type == "cuda" else 1),
         batch_size=None,
         sampler=itertools.count(first),
-        num_workers=loader_workers(device),
+        num_workers=CUDA_LOADERS if device.type == "cuda" else 0,
+        worker_init_fn=_use_one_core,
     )
-    encoder = network.adapter.attached_to(load_encoder(network.config, lora={}).to(device, quick_dtype(device)))
+    pretrained = load_encoder(network.config, lora={}).to(device, quick_dtype(device))
+    encoder = network.adapter.attached_to(copy.deepcopy(pretrained))
     rates = {network.adapter: 3.5e-4, field.decoder: 6e-5, field.refiner: 5e-4, field.head: 5e-4}
     rates |= {field.detail: 1.5e-3, field.motion: 7e-4}
-    losses = _losses(network, encoder, iter(steps), np.random.default_rng([crops.seed, first]))
+    losses = _losses(network, encoder, pretrained, iter(steps), np.random.default_rng([crops.seed, first]))
     rates = {module: scale * rate for module, rate in rates.items()}
     optimise("Encoder", rates, losses, budget, checkpoint, leader=worker == 0)
 
 
 def _losses(
-    network: SplitGCN, encoder: Encoder, steps: Iterator[list[tuple[bool, list[Example]]]], rng: np.random.Generator
+    network: SplitGCN,
+    encoder: Encoder,
+    pretrained: Encoder,
+    steps: Iterator[list[tuple[bool, list[Example]]]],
+    rng: np.random.Generator,
 ) -> Iterator[tuple[Tensor, float]]:
     """For step after step: the loss over whole episodes, and the mean IoU of the first answers."""
     device = network.device
     for step in steps:
-        batches = [(has_box, Batch(*(t.to(device).float() for t in default_collate(crops)))) for has_box, crops in step]
-        losses, scores = zip(*(_episode_loss(network, encoder, *batch, rng) for batch in batches), strict=True)
+        losses, scores = [], []
+        for has_box, crops in step:
+            batch = Batch(*(values.to(device).float() for values in default_collate(crops)))
+            with mixed_precision(device):
+                features = encoder(batch.pixels)
+            loss, score = _episode_loss(network, features, has_box, batch, rng)
+            if batch.pixels.shape[1] >= TRACK_CROP:
+                with torch.no_grad(), mixed_precision(device):
+                    original = pretrained(batch.pixels)
+                loss = loss + drift_loss(features.coarse, original.coarse)
+            losses.append(loss)
+            scores.append(score)
         yield torch.stack(losses).mean(), float(np.mean(scores))
 
 
 def _episode_loss(
-    network: SplitGCN, encoder: Encoder, has_box: bool, batch: Batch, rng: np.random.Generator
+    network: SplitGCN, features: Features, has_box: bool, batch: Batch, rng: np.random.Generator
 ) -> tuple[Tensor, float]:
-    with mixed_precision(batch.pixels.device):
-        features = encoder(batch.pixels)
-
     def answer(prompts: Prompts) -> Field:
         with mixed_precision(batch.pixels.device):
             return network.field(features, prompts)
