@@ -35,8 +35,8 @@ from .workspace import work_folder
 CORRECTION_WEIGHT = 0.5  # of the loss on each later answer, against that on the first
 UNBOXED_WEIGHT = 0.6  # of the loss on a click alone, which is often ambiguous
 CUDA_SCALE = 4  # a GPU takes batches so many times as large
-CUDA_LOADERS = 2  # processes that make crops, for each that trains on a GPU
-CUDA_BYTES = 10 * 2**30  # of a GPU's memory, for each process that trains
+CUDA_LOADERS = 1  # processes that make crops, for each that trains on a GPU
+CUDA_BYTES = 7 * 2**30  # of a GPU's memory, for each process that trains
 
 
 @dataclass(frozen=True)
