@@ -10,6 +10,7 @@ from splitgcn.runtime.loading import open_runtime
 from splitgcn.runtime.torch_weights import load_encoder, load_network, save_network, weights_of
 from splitgcn.runtime.weights import read_weights
 from splitgcn.training import adapt
+from splitgcn.training.losses.drift import FREE_DRIFT, drift_loss
 
 PIXELS = np.pad(split_scene()[0], ((48, 48), (8, 8), (0, 0)), mode="edge")[None]
 
@@ -45,6 +46,16 @@ def test_the_digest_survives_saving_and_ignores_untrained_updates(tmp_path):
     save_network(network := adapted(), tmp_path)
     assert len(untrained) == 1
     assert read_weights(tmp_path).encoder_digest == weights_of(network).encoder_digest != untrained.pop()
+
+
+def test_features_are_drawn_back_only_when_they_stray_far():
+    pretrained = torch.full((2, 8), 2.0)
+    assert drift_loss(1.5 * pretrained, pretrained) == 0
+    far = (2 * pretrained).requires_grad_()
+    loss = drift_loss(far, pretrained)
+    loss.backward()
+    assert loss.item() == pytest.approx(1 - FREE_DRIFT)
+    assert (far.grad > 0).all()
 
 
 def test_adapt_trains_the_encoder_and_its_crops_are_kept_apart(run, coco, tmp_path):
