@@ -2,7 +2,7 @@
 #   docker build -t splitgcn-base:gpu .
 #   docker build -t splitgcn-base:cpu --build-arg FLAVOUR=cpu .
 
-# This Python must be the `runtime` in function.yaml.
+# This Python must be the `runtime` in function.yaml. It is the newest that Nuclio 1.13 and 1.14 have.
 FROM python:3.11-slim-bookworm
 
 ARG FLAVOUR=gpu

@@ -96,7 +96,7 @@ def convert_boxes(args: Namespace) -> None:
 
 
 @contextlib.contextmanager
-def _opened(args: Namespace) -> Iterator[tuple[str, list["Instance"]]]:
+def _opened(args: Namespace) -> Iterator[tuple[str, list[Instance]]]:
     """A name for the data that stays the same between runs, and its objects."""
     if not re.match("https?://", args.data):
         from splitgcn.data.reading import read_instances

@@ -11,12 +11,13 @@ from splitgcn.errors import DeviceError, InputError
 
 from . import cvat, deploy, package, plugin, predict, serve, track, train
 
+PURPOSE = "A box and clicks in, one polygon for each part out."
 EXTRAS = dict.fromkeys(["cvat_sdk", "fontTools", "matplotlib", "pycocotools", "torch", "torchvision"], "train")
 EXTRAS |= dict.fromkeys(["onnx", "onnxscript"], "dev")
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = ArgumentParser(prog="splitgcn", description="A box and clicks in, one polygon for each part out.")
+    parser = ArgumentParser(prog="splitgcn", description=PURPOSE, suggest_on_error=True)
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 

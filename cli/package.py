@@ -37,7 +37,7 @@ def bundle(args: Namespace) -> None:
 
     if len(args.weights) != len(BUNDLED):
         raise InputError(f"name a folder for each of {' and '.join(BUNDLED)}")
-    found = list(map(read_weights, args.weights, BUNDLED))
+    found = list(map(read_weights, args.weights, BUNDLED, strict=True))
     if len({weights.encoder_digest for weights in found}) > 1:
         raise InputError("these weights have different encoders. Train the others from the first, with --start")
     for weights, folder in zip(found, BUNDLED.values(), strict=True):

@@ -28,7 +28,7 @@ def add_click_option(command: ArgumentParser, name: str, place: str) -> None:
     command.add_argument(f"--{name}", nargs=2, type=float, action="append", default=[], metavar=("X", "Y"), help=text)
 
 
-def given_polygons(args: Namespace) -> "Outline | None":
+def given_polygons(args: Namespace) -> Outline | None:
     """From `{"parts": [...]}`, a response's `{"polygons": [...]}`, or the bare list. None for a box or a click."""
     from splitgcn.geometry.polygons import parse_polygons
 

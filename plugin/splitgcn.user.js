@@ -142,8 +142,10 @@
         localStorage.setItem("splitgcn.function", model.id);
         return { preventMethodCallWithReturn: { shapes: shapes.filter(({ preview }) => preview) } };
       } catch (error) {
-        // CVAT shows an error as Markdown.
-        if (!(error instanceof Unsupported)) throw new Error(`${NAME}: ${causeOf(error)}.`.replace(/[^\w\s]|_/g, escaped));
+        if (!(error instanceof Unsupported)) {
+          const markdown = `${NAME}: ${causeOf(error)}.`.replace(/[^\w\s]|_/g, escaped); // as CVAT shows an error
+          throw new Error(markdown, { cause: error });
+        }
         asking.answer = undefined;
         return undefined; // CVAT asks by itself
       }

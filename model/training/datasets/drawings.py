@@ -55,12 +55,10 @@ def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence
         )  # people draw a crack wider than its dark core
         return Scene(_blended(ground, ground * (1 - darkness), core), mask)
     if rng.random() < 0.25:  # something else lies behind it
-        other = np.roll(
-            _shape(draw if rng.random() < 0.5 else shapes.plate, size, rng), rng.integers(size, size=2), (0, 1)
-        )
+        other = _rolled(_shape(draw if rng.random() < 0.5 else shapes.plate, size, rng), rng.integers(size, size=2))
         ground = _blended(ground, _surface(size, photographs, rng), other)
     if rng.random() < 0.3:
-        shadow = cv2.blur(np.roll(mask, rng.integers(-size // 30, size // 30 + 1, 2), (0, 1)), (5, 5))
+        shadow = cv2.blur(_rolled(mask, rng.integers(-size // 30, size // 30 + 1, 2)), (5, 5))
         ground = ground * (1 - rng.uniform(0.1, 0.5) * shadow[..., None])
     return Scene(_blended(ground, _paint(ground, mask, photographs, rng), mask), mask)
 
@@ -88,7 +86,7 @@ def _scan(size: int, photographs: Photographs, rng: Generator) -> Scene:
     outer = inner - rng.uniform(40, 110)
     for _ in range(rng.integers(3)):
         offset = rng.integers(size // 3, 2 * size // 3, 2)
-        image = _blended(image, rng.uniform(0, 255), np.roll(_shape(shapes.blob, size, rng), offset, (0, 1)))
+        image = _blended(image, rng.uniform(0, 255), _rolled(_shape(shapes.blob, size, rng), offset))
     wall = cv2.GaussianBlur(mask, (0, 0), size * rng.uniform(0.02, 0.1)) > 0.12
     image = _blended(image, outer, cv2.blur(wall.astype(np.float32), (3, 3)))
     flecks = (_noise(size, size / 10, 1, rng) - rng.uniform(0.6, 2.5)).clip(0, 0.8)
@@ -139,6 +137,10 @@ def _noise(size: int, grain: float, strength: float, rng: Generator) -> np.ndarr
     """(size, size, 1) noise that varies over about `grain` pixels."""
     coarse = rng.standard_normal((int(size / max(grain, 1)) + 1,) * 2, np.float32)
     return float(strength) * cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)[..., None]
+
+
+def _rolled(mask: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    return np.roll(mask, offset.tolist(), (0, 1))
 
 
 def _blended(ground: np.ndarray, paint: np.ndarray | float, mask: np.ndarray) -> np.ndarray:

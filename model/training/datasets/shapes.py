@@ -43,7 +43,7 @@ def plate(canvas: np.ndarray, rng: Generator) -> None:
     hole, count = _closed_curve(rng), rng.choice([0, 1, 2, 3, 4, 5], p=[0.3, 0.2, 0.15, 0.15, 0.1, 0.1])
     if count and rng.random() < 0.5:
         steps = 1.3 * ((np.arange(count) + 0.5) / count - 0.5)
-        places, radius = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2), rng.uniform(0.25, 0.55) / count
+        places, radius = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2), rng.uniform(0.25, 0.55) / int(count)
     else:
         places, radius = rng.uniform(-0.55, 0.55, (count, 2)), rng.uniform(0.06, 0.3)
     for place in places:
@@ -54,7 +54,7 @@ def lattice(canvas: np.ndarray, rng: Generator) -> None:
     """A grid, a ladder, a comb or a truss."""
     columns, rows = (np.linspace(-0.7, 0.7, rng.integers(2, most)) for most in (11, 6))
     thickness, taper = _between(0.012, 0.5 / len(columns), rng), rng.uniform(0, 0.9) * (rng.random() < 0.3)
-    bars = [[(x, -0.7), (x, 0.7)] for x in columns]
+    bars: list[list[tuple[float, float]]] = [[(x, -0.7), (x, 0.7)] for x in columns]
     bars += [[(-0.7, y), (0.7, y)] for y in (rows[:1] if rng.random() < 0.15 else rows)]
     if rng.random() < 0.3:
         bars += [[(0.7 * (-1) ** n, rows[n]), (-0.7 * (-1) ** n, rows[n + 1])] for n in range(len(rows) - 1)]

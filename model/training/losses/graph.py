@@ -127,4 +127,5 @@ def _doubt_loss(doubt: Tensor, trades: list[tuple[int, int]], rings: Rings) -> T
 def _link_loss(links: Tensor, takes: np.ndarray) -> Tensor:
     """Eq. 7 on directed links: the rare changes weigh more than the edges that stay."""
     rows = np.arange(len(takes))
-    return -(links[rows, takes] * links.new_tensor(np.where(takes == rows, 1, TRADE_WEIGHT))).sum() / 2
+    taken = links[rows.tolist(), takes.tolist()]
+    return -(taken * links.new_tensor(np.where(takes == rows, 1, TRADE_WEIGHT))).sum() / 2
