@@ -16,6 +16,7 @@ MOST_CLICKS = 10
 DRAG = 0.14  # the chance that the annotator ends with a drag
 ON_OUTLINE = 0.3  # the chance that DELSE's annotator corrects with a boundary point, until its first other click
 OTHER_OBJECT = 0.35  # the chance that the clicks on a crop want its alternative, which takes a large correction
+TAKEN_BACK = 0.35  # the chance that the corrected answer is then taken for the box's own, and clicked back
 
 Answer = Callable[[Prompts], Field]  # the field network, on the batch's features
 
@@ -101,7 +102,9 @@ def general_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Gener
     yield first
     kind = rng.random()
     if kind < 0.72:
-        yield from corrected(answer, first._replace(target=wanted), 0.5, rng)
+        yield from (turns := list(corrected(answer, first._replace(target=wanted), 0.5, rng)))
+        if rng.random() < TAKEN_BACK:  # the network itself seldom fills a hole or drops a limb in a training crop
+            yield from corrected(answer, first._replace(field=turns[-1].field), 0.3, rng)
     elif kind < 0.9:
         yield _turn(answer, prompting.from_outline(batch.extent, target, target, False, rng), target)
         given, meant = (target, wanted) if rng.random() < 0.5 else (wanted, target)

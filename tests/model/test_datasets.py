@@ -18,7 +18,7 @@ from splitgcn.data.reading import read_instances
 from splitgcn.evaluation.metrics import iou
 from splitgcn.geometry.masks import count_parts, holes, pieces, tight_box, without_specks
 from splitgcn.training import prompting
-from splitgcn.training.datasets import shapes
+from splitgcn.training.datasets import drawings, patches, shapes
 from splitgcn.training.datasets.augment import Augmentation, boxed, photographed
 from splitgcn.training.datasets.crops import GeneralCrops
 from splitgcn.training.datasets.drawings import Kinds, drawing
@@ -157,3 +157,30 @@ def test_augmented_truth_stays_with_its_box(coco, seed):
     rng, shares = np.random.default_rng(seed), Augmentation()
     example = boxed(photographed(instance, donor, 40 + 15 * seed, shares, rng), Config(), shares, rng)
     np.testing.assert_allclose(tight_box(example.mask > 127) / len(example.mask), example.box, atol=0.14)
+
+
+def test_a_core_leaves_a_closed_rim_as_the_alternative(coco, monkeypatch):
+    monkeypatch.setattr(patches, "CORE", 1)
+    scenes = [patch(PLAIN, read_instances(coco)[1], np.random.default_rng(seed)) for seed in range(6)]
+    rims = [scene.alternative > 0.5 for scene in scenes if scene is not PLAIN]
+    assert len(rims) >= 4
+    for rim in rims:
+        assert holes(rim)[80, 120]
+        np.testing.assert_array_equal(rim | holes(rim), BODY)
+
+
+def test_hairlines_lie_in_a_rings_hole_and_are_no_part_of_it(monkeypatch):
+    def ring(strung, seed):
+        monkeypatch.setattr(drawings, "STRUNG", strung)
+        monkeypatch.setattr(drawings, "_surface", lambda size, *_, **__: np.full((size, size, 3), 300, np.float32))
+        monkeypatch.setattr(drawings, "_paint", lambda *_: 0)
+        return drawing(150, Kinds(0, 0, {shapes.ring: 1}), None, [], np.random.default_rng(seed))
+
+    crossed = 0
+    for seed in range(8):
+        bare, strung = ring(0, seed), ring(1, seed)
+        np.testing.assert_array_equal(bare.mask, strung.mask)
+        crossed += (
+            np.count_nonzero((strung.image[..., 0] < 280) & (bare.image[..., 0] == 300) & holes(bare.mask > 0.5)) > 200
+        )
+    assert crossed >= 4

@@ -13,6 +13,7 @@ from .glyphs import Font
 from .scene import Scene
 
 GLYPHS = 0.27  # the share of the plain shapes that come from a font, where there are fonts
+STRUNG = 0.3  # the share of the rings with hairlines across them, which nobody would outline
 ROOM = 1.3  # the picture's side, in sides of the shape's canvas
 
 Photographs = Callable[[], np.ndarray]  # a random one at each call
@@ -57,6 +58,9 @@ def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence
     if rng.random() < 0.25:  # something else lies behind it
         other = _rolled(_shape(draw if rng.random() < 0.5 else shapes.plate, size, rng), rng.integers(size, size=2))
         ground = _blended(ground, _surface(size, photographs, rng), other)
+    if draw is shapes.ring and rng.random() < STRUNG:
+        hairlines = _shape(shapes.mesh, size, rng) * holes(mask > 0.5)
+        ground = _blended(ground, rng.uniform(0, 255), rng.uniform(0.4, 1) * hairlines)
     if rng.random() < 0.3:
         shadow = cv2.blur(_rolled(mask, rng.integers(-size // 30, size // 30 + 1, 2)), (5, 5))
         ground = ground * (1 - rng.uniform(0.1, 0.5) * shadow[..., None])

@@ -130,6 +130,20 @@ def markings(canvas: np.ndarray, rng: Generator) -> None:
             _stroke(canvas, mirror * line, thickness)
 
 
+def mesh(canvas: np.ndarray, rng: Generator) -> None:
+    """Hairlines all over the canvas: spokes from its middle, or crossed strings."""
+    thickness = _between(0.004, 0.012, rng)
+    if rng.random() < 0.7:
+        angles, hub = np.linspace(0, 2 * np.pi, rng.integers(16, 41), endpoint=False), rng.uniform(0, 0.12)
+        laced = angles + np.resize([1.4, -1.4], len(angles))
+        lines = np.stack([hub * _on_circle(laced), _on_circle(angles)], axis=1)
+    else:
+        strings = np.array([[(x, -1), (x, 1)] for x in np.linspace(-1, 1, rng.integers(10, 26))])
+        lines = np.vstack([strings, strings[..., ::-1]])
+    for line in lines:
+        _stroke(canvas, line, thickness)
+
+
 def blob(canvas: np.ndarray, rng: Generator) -> None:
     """A rounded shape, as a cell, a lesion or an organ has."""
     _fill(canvas, _wobbly(rng))
