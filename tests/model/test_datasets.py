@@ -18,7 +18,7 @@ from splitgcn.data.reading import read_instances
 from splitgcn.evaluation.metrics import iou
 from splitgcn.geometry.masks import count_parts, holes, pieces, tight_box, without_specks
 from splitgcn.training import prompting
-from splitgcn.training.datasets import drawings, patches, shapes
+from splitgcn.training.datasets import drawings, shapes
 from splitgcn.training.datasets.augment import Augmentation, boxed, photographed
 from splitgcn.training.datasets.crops import GeneralCrops
 from splitgcn.training.datasets.drawings import Kinds, drawing
@@ -85,7 +85,8 @@ def test_drawings_show_their_truth_and_many_have_holes():
 @pytest.mark.parametrize("seed", range(8))
 def test_markings_mean_the_area_that_they_bound(seed):
     scene = drawing(120, Kinds(0, 1), lambda: split_scene()[0], [], np.random.default_rng(seed))
-    assert not holes(scene.mask > 0.5).any() and scene.mask.sum() > 1.3 * scene.alternative.sum()
+    assert not holes(scene.mask > 0.5).any() and scene.mask.mean() > 0.04
+    assert scene.alternative is None
 
 
 def test_a_crop_depends_on_its_number_alone_even_in_another_process_and_from_a_zip(coco, tmp_path):
@@ -157,16 +158,6 @@ def test_augmented_truth_stays_with_its_box(coco, seed):
     rng, shares = np.random.default_rng(seed), Augmentation()
     example = boxed(photographed(instance, donor, 40 + 15 * seed, shares, rng), Config(), shares, rng)
     np.testing.assert_allclose(tight_box(example.mask > 127) / len(example.mask), example.box, atol=0.14)
-
-
-def test_a_core_leaves_a_closed_rim_as_the_alternative(coco, monkeypatch):
-    monkeypatch.setattr(patches, "CORE", 1)
-    scenes = [patch(PLAIN, read_instances(coco)[1], np.random.default_rng(seed)) for seed in range(6)]
-    rims = [scene.alternative > 0.5 for scene in scenes if scene is not PLAIN]
-    assert len(rims) >= 4
-    for rim in rims:
-        assert holes(rim)[80, 120]
-        np.testing.assert_array_equal(rim | holes(rim), BODY)
 
 
 def test_hairlines_lie_in_a_rings_hole_and_are_no_part_of_it(monkeypatch):

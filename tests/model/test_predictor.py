@@ -78,6 +78,17 @@ def test_the_network_itself_moves_the_whole_region_that_is_clicked(predictor, sc
     assert iou(predictor.predict(image, box, negative=click).mask(image.shape), body & ~head) > 0.9
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_click_on_one_colour_of_a_plain_object_spares_the_other(predictor, seed):
+    rng, scale = np.random.default_rng(seed), 3 if seed % 3 else 1
+    body, cut = ellipse((120, 80), (80, 45)), rng.integers(80, 120)
+    rest = body & (np.arange(240) >= cut)
+    image = painted([(part, rng.integers(20, 240, 3)) for part in (body, rest)])
+    image, rest = (layer.repeat(scale, axis=0).repeat(scale, axis=1) for layer in (image, rest))
+    outline = predictor.predict(image, np.multiply(SPLIT_BOX, scale), negative=[((40 + cut) / 2 * scale, 80 * scale)])
+    assert iou(outline.mask(image.shape), rest) > 0.85
+
+
 @pytest.mark.parametrize("width", [7, 12, 30])
 def test_a_plain_ring_keeps_its_hole_even_after_a_click_on_its_edge(predictor, width):
     radius = np.hypot(*(np.indices((1000, 1000)) - 499.5))

@@ -68,7 +68,10 @@ def drawing(side: float, kinds: Kinds, photographs: Photographs, fonts: Sequence
 
 
 def _marked_area(size: int, photographs: Photographs, rng: Generator) -> Scene:
-    """Pale lines on a dull ground, which mean the area that they bound. The alternative is the lines themselves."""
+    """Pale lines on a dull ground, which mean the area that they bound.
+
+    The lines are no alternative: that would teach one outside click to wipe a plain object down to its outline.
+    """
     lines = _shape(shapes.markings, size, rng)
     enclosed = holes(lines > 0.02) | (lines > 0.02)
     area = np.maximum(lines, cv2.erode(enclosed.view(np.uint8), np.ones((3, 3), np.uint8)))
@@ -79,7 +82,7 @@ def _marked_area(size: int, photographs: Photographs, rng: Generator) -> Scene:
     beside = np.roll(lines, size // 2, rng.integers(2)) * (1 - area) * (rng.random() < 0.4)
     image = _blended(ground, ground + rng.uniform(15, 110), np.maximum(lines, beside))
     image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1)) + _noise(size, 1.5, rng.uniform(0, 4), rng)
-    return Scene(image.clip(0, 255), area, lines)
+    return Scene(image.clip(0, 255), area)
 
 
 def _scan(size: int, photographs: Photographs, rng: Generator) -> Scene:

@@ -8,24 +8,16 @@ import numpy as np
 
 from ...data.instance import Instance
 from ...geometry.masks import box_side, tight_box
-from ...geometry.raster import distance_inside
 from .occlusion import cutout
 from .scene import Scene
-
-CORE = 0.15  # the share of the patches that leave only a rim, as a screen, a dial or a hubcap does
 
 
 def patch(scene: Scene, donor: Instance, rng: np.random.Generator) -> Scene:
     """The scene with a part of its object in other colours. The alternative is the object without that part."""
-    inside = scene.mask > 0.5
-    if rng.random() < CORE:
-        depth = distance_inside(np.pad(inside, 1))[1:-1, 1:-1]
-        region, largest = (depth > rng.uniform(0.1, 0.45) * depth.max()).astype(np.float32), 0.8
-    else:
-        at = rng.choice(np.argwhere(inside)[:, ::-1])
-        region, largest = _region(inside.shape, at, box_side(inside), rng), 0.6
-    region = cv2.GaussianBlur(region, (0, 0), 0.6) * scene.mask
-    if not 0.03 < region.sum() / scene.mask.sum() < largest:
+    points = np.argwhere(scene.mask > 0.5)[:, ::-1]
+    side = box_side(scene.mask > 0.5)
+    region = cv2.GaussianBlur(_region(scene.mask.shape, rng.choice(points), side, rng), (0, 0), 0.6) * scene.mask
+    if not 0.03 < region.sum() / scene.mask.sum() < 0.6:
         return scene
     if rng.random() < 0.6:  # dyed, with the shading that it had
         shading = scene.image.mean(axis=2, keepdims=True)
