@@ -102,7 +102,8 @@ def general_episode(answer: Answer, batch: Batch, miss_weight: float, rng: Gener
     yield first
     kind = rng.random()
     if kind < 0.72:
-        yield from (turns := list(corrected(answer, first._replace(target=wanted), 0.5, rng)))
+        turns = list(corrected(answer, first._replace(target=wanted), 0.5, rng))
+        yield from turns
         if rng.random() < TAKEN_BACK:  # the network itself seldom fills a hole or drops a limb in a training crop
             yield from corrected(answer, first._replace(field=turns[-1].field), 0.3, rng)
     elif kind < 0.9:

@@ -83,9 +83,12 @@ def test_drawings_show_their_truth_and_many_have_holes():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_markings_mean_the_area_that_they_bound(seed):
+def test_markings_mean_the_area_that_they_bound(seed, monkeypatch):
+    lines = drawings._shape(shapes.markings, 195, np.random.default_rng(seed))
+    monkeypatch.setattr(drawings, "_shape", lambda *_: lines)
     scene = drawing(120, Kinds(0, 1), lambda: split_scene()[0], [], np.random.default_rng(seed))
-    assert not holes(scene.mask > 0.5).any() and scene.mask.mean() > 0.04
+    assert not holes(scene.mask > 0.5).any() and scene.mask.sum() > 1.3 * lines.sum()
+    assert scene.mask.mean() > 0.04
     assert scene.alternative is None
 
 
