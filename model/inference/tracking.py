@@ -32,6 +32,8 @@ MOST_TILES = 4  # along each side of the frame, when all of it is searched
 # SAM takes some other thing for an object that has gone, and then remembers that. It is unsure when it first does.
 PRESENT = 1.0  # the least logit that the object is in the window
 ALIKE = 0.6  # the least cosine between its pointer and one that is remembered
+# Something that passes in front changes the pointer as much as another object would, but leaves SAM surer.
+SURE, LENIENCE = 5.0, 0.1  # each logit above the first takes the second off the least cosine
 NO_CLICKS = np.empty((0, 3))
 SHAPES = {  # of a track's arrays
     "frame": (2,),
@@ -121,8 +123,7 @@ class Tracker:
 
     def _look(self, image: np.ndarray, crop: Crop, track: Track, *, strict: bool = True) -> Sighting | None:
         logits, presence, pointer = self._recall(cutout := Cutout(crop.cut(image)), track)
-        lengths = np.linalg.norm(track.pointers, axis=1) * np.linalg.norm(pointer)
-        is_there = presence > PRESENT and np.any(track.pointers @ pointer > ALIKE * lengths) if strict else presence > 0
+        is_there = _is_same_object(presence.item(), pointer, track) if strict else presence > 0
         return Sighting(crop, cutout, logits, pointer) if is_there and logits.max() > 0 else None
 
     def _recall(self, cutout: Cutout, track: Track) -> tuple[np.ndarray, ...]:
@@ -141,6 +142,13 @@ class Tracker:
         both = cv2.resize(field.phi + seen.logits, field.detail.shape, interpolation=cv2.INTER_CUBIC)
         rings = self._segmenter.rings(view, field, (both + field.detail) / 2, NO_CLICKS)
         return to_outline(list(map(seen.crop.to_image, rings.each())), NO_CLICKS, frame_of(image))
+
+
+def _is_same_object(presence: float, pointer: np.ndarray, track: Track) -> bool:
+    """Whether SAM is sure enough, and what it sees is enough like the object on one of the remembered frames."""
+    least_cosine = ALIKE - LENIENCE * max(presence - SURE, 0)
+    lengths = np.linalg.norm(track.pointers, axis=1) * np.linalg.norm(pointer)
+    return presence > PRESENT and bool(np.any(track.pointers @ pointer > least_cosine * lengths))
 
 
 def _window(box: np.ndarray, frame: np.ndarray, scale: float = 1) -> Crop:

@@ -35,6 +35,15 @@ def test_an_object_splits_joins_goes_and_is_found_again(predictor, first):
         assert outline.is_valid and (not truth.any() or iou(outline.mask(truth.shape), truth) > 0.9)
 
 
+@pytest.mark.parametrize(("left", "right", "spot"), [(50, 70, 5), (50, 70, 10), (46, 74, 4), (52, 68, 2)])
+def test_an_object_is_kept_when_something_gaudy_comes_in_front(predictor, first, left, right, spot):
+    frame, truth = FRAMES[0].copy(), TRUTHS[0].copy()
+    colours = np.random.default_rng(0).integers(0, 256, (160 // spot, (right - left) // spot, 3), np.uint8)
+    frame[:, left:right], truth[:, left:right] = cv2.resize(colours, (right - left, 160)), False
+    (outline,) = predictor.track([FRAMES[0], frame], first)
+    assert len(outline.parts) == 2 and iou(outline.mask(truth.shape), truth) > 0.9
+
+
 def test_an_object_that_returns_far_away_is_found_within_one_sweep(predictor, first):
     def wide(x, left):
         frame = np.tile(passing_scene(None)[0][:, :100], (1, 10, 1))
