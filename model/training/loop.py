@@ -2,9 +2,11 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from safetensors import safe_open
@@ -18,6 +20,7 @@ from ..runtime.devices import cpu_threads
 
 SAVE_SECONDS = 20
 MOST_FAILURES = 10  # steps in a row whose gradients are not finite. Fewer are skipped
+SCORED_STEPS = 300  # the progress bar shows the mean score of the latest
 BAR = "{l_bar}{bar}| {elapsed}{postfix}"
 
 
@@ -70,13 +73,13 @@ def optimise(
     seconds, steps = progress(checkpoint)
     if steps:
         _restore(checkpoint, modules if leader else None, optimiser)
-    saved, score, failures = time.monotonic(), None, 0
+    saved, scores, failures = time.monotonic(), deque[float](maxlen=SCORED_STEPS), 0
     with tqdm(total=100, desc=name, bar_format=BAR, mininterval=1, miniters=0, disable=not leader) as bar:
         while (used := budget.used(seconds, steps)) < 1:
             started = time.monotonic()
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * schedule(used, steps)
-            loss, latest = next(losses)
+            loss, score = next(losses)
             optimiser.zero_grad()
             loss.backward()
             if nn.utils.clip_grad_norm_(modules.parameters(), 1.0, foreach=True).isfinite():
@@ -87,8 +90,8 @@ def optimise(
             seconds, steps = seconds + time.monotonic() - started, steps + 1
             if failures >= (MOST_FAILURES if budget.used(seconds, steps) < 1 else min(steps, MOST_FAILURES)):
                 raise InputError(f"training stopped: the loss was not a number in {failures} steps in a row")
-            score = latest if score is None else score + (latest - score) / min(steps, 300)
-            bar.set_postfix_str(f"step {steps}, score {score:.3f}", refresh=False)
+            scores.append(score)
+            bar.set_postfix_str(f"step {steps}, score {fmean(scores):.3f}", refresh=False)
             bar.update(min(100 * budget.used(seconds, steps), 100) - bar.n)
             if leader and (time.monotonic() - saved > SAVE_SECONDS or budget.used(seconds, steps) >= 1):
                 _save(checkpoint, modules, optimiser, seconds, steps)

@@ -65,6 +65,14 @@ def test_a_stage_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     torch.testing.assert_close(run("broken", available=6), run("whole", available=10))
 
 
+def test_a_resumed_stage_shows_the_mean_of_its_scores(tmp_path, capsys):
+    layer = torch.nn.Linear(2, 1)
+    for steps, scores in [(4, [0.5] * 4), (6, [0.9, 0.3])]:
+        losses = ((layer.weight.sum(), score) for score in scores)
+        loop.optimise("Test", {layer: 0.1}, losses, loop.Budget(0, steps), tmp_path / "checkpoint")
+    assert "step 6, score 0.600" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     "segmentation", [[[2, 1, 5, 1, 5, 3, 2, 3]], {"size": [160, 240], "counts": [321, 2, 158, 2, 158, 2, 37757]}]
 )
