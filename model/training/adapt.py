@@ -90,7 +90,7 @@ def adapt(settings: AdaptSettings, out: Path, budget: Budget, device: str) -> No
             raise InputError(f"training stopped: {error}. Repeat the command to go on") from error
     else:
         _train(0, *job)
-    # A field that is trained this long leaves nothing for the separating network and the motion field to add.
+    # A field that is trained this long leaves little for the separating network and the motion field to add.
     network.config = replace(network.config, any_start=True, at_rest=Config.at_rest, separate=False, motion=False)
     save_network(network, out)
     shutil.rmtree(work)
