@@ -33,7 +33,8 @@ MOST_TILES = 4  # along each side of the frame, when all of it is searched
 PRESENT = 1.0  # the least logit that the object is in the window
 ALIKE = 0.6  # the least cosine between its pointer and one that is remembered
 # Something that passes in front changes the pointer as much as another object would, but leaves SAM surer.
-SURE, LENIENCE = 5.0, 0.1  # each logit above the first takes the second off the least cosine
+SURE = 5.0  # the logit above which a lower cosine will do
+LENIENCE = 0.1  # how much lower, for each further logit
 NO_CLICKS = np.empty((0, 3))
 SHAPES = {  # of a track's arrays
     "frame": (2,),
